@@ -1,1 +1,5 @@
+//! lastreader tells teams when an old field, version or topic can be removed from their Kafka events.
+//!
+//! `docs/architecture.md` maps the modules and says what each may import.
 
+pub mod domain;

@@ -1,0 +1,3 @@
+//! The model and its rules. Nothing here does I/O or reads a clock.
+
+pub mod path;
