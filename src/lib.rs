@@ -2,4 +2,5 @@
 //!
 //! `docs/architecture.md` maps the modules and says what each may import.
 
+pub mod decode;
 pub mod domain;

@@ -1,0 +1,3 @@
+//! Bytes and schemas to paths.
+
+pub mod schema;

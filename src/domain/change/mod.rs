@@ -1,0 +1,4 @@
+//! What a schema allows, and what a change to it breaks.
+
+pub mod model;
+pub mod outline;

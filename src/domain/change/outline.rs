@@ -1,0 +1,174 @@
+//! The paths that a schema has, and what a consumer that decodes with it depends on.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::model::{Dialect, Field, Kind, Model, Rest, Type, TypeId};
+use crate::domain::path::{Path, Segment};
+
+pub const MAX_PATHS: usize = 100_000;
+pub const MAX_DEPTH: usize = 128;
+/// Unions reach one path many times.
+const MAX_STEPS: usize = 10 * MAX_PATHS;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct OutlineEntry {
+    pub path: Path,
+    /// A reader fails on a parent that lacks it, in at least one branch of a union.
+    pub required: bool,
+    /// An Avro field with no default.
+    pub no_default: bool,
+    pub deprecated: bool,
+    /// A type recurs here, so what lies beneath is not listed.
+    pub recurs: bool,
+}
+
+/// What a consumer that decodes with a schema depends on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ReaderUsage {
+    /// Each stands for that place and everything beneath it.
+    pub reads: Vec<Path>,
+    /// Each stands for that key alone: a required object's optional fields may still go.
+    pub requires: Vec<Path>,
+    /// Some object refuses keys that it does not declare.
+    pub strict: bool,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum OutlineError {
+    #[error("the schema has more than {MAX_PATHS} field paths once its named types are expanded")]
+    TooManyPaths,
+    #[error("the schema's fields nest more than {MAX_DEPTH} levels deep")]
+    TooDeep,
+}
+
+impl Model {
+    /// Every path, each parent directly before its descendants.
+    pub fn outline(&self) -> Result<Vec<OutlineEntry>, OutlineError> {
+        Ok(Walk::over(self)?.entries.into_values().collect())
+    }
+
+    pub fn reader_usage(&self) -> Result<ReaderUsage, OutlineError> {
+        let Walk { entries, mut whole, strict, .. } = Walk::over(self)?;
+        let parents: BTreeSet<Path> = entries.keys().filter_map(Path::parent).collect();
+        whole.extend(entries.keys().filter(|path| !parents.contains(path)).cloned());
+        let mut reads: Vec<Path> = Vec::new();
+        for path in whole {
+            if !reads.last().is_some_and(|above| path.segments().starts_with(above.segments())) {
+                reads.push(path);
+            }
+        }
+        if reads.first().is_none_or(Path::is_root) {
+            reads = vec![Path::whole()];
+        }
+        let requires = entries.into_values().filter(|entry| entry.required).map(|entry| entry.path).collect();
+        Ok(ReaderUsage { reads, requires, strict })
+    }
+
+    /// Whether the schema declares this path, at any depth of recursion. `*` matches any key, on either side.
+    pub fn has(&self, path: &Path) -> bool {
+        let mut here: BTreeSet<TypeId> = self.root.iter().copied().collect();
+        for segment in path.segments() {
+            let mut pending: Vec<TypeId> = here.iter().copied().collect();
+            let mut beneath = BTreeSet::new();
+            while let Some(id) = pending.pop() {
+                pending.extend(self[id].conditional().filter(|other| here.insert(*other)));
+                beneath.extend(self[id].beneath(segment));
+            }
+            here = beneath;
+        }
+        !here.is_empty()
+    }
+}
+
+impl Type {
+    fn conditional(&self) -> impl Iterator<Item = TypeId> {
+        self.conditions.iter().flat_map(|condition| condition.tested.iter().chain(&condition.then)).copied()
+    }
+
+    fn repeated_segment(&self) -> Segment {
+        if self.kind == Kind::Array { Segment::Element } else { Segment::AnyKey }
+    }
+
+    fn beneath(&self, segment: &Segment) -> impl Iterator<Item = TypeId> {
+        let named = self.fields.iter().filter(move |field| match segment {
+            Segment::Key(key) => **key == field.name,
+            other => *other == Segment::AnyKey,
+        });
+        let repeated = self.repeated().filter(|_| self.repeated_segment().matches(segment));
+        named.map(|field| &field.shape).chain(repeated).flatten().copied()
+    }
+}
+
+struct Walk<'a> {
+    model: &'a Model,
+    entries: BTreeMap<Path, OutlineEntry>,
+    /// Places that a reader takes whole, whatever is listed beneath them.
+    whole: BTreeSet<Path>,
+    strict: bool,
+    enclosing: Vec<TypeId>,
+    steps: usize,
+}
+
+impl<'a> Walk<'a> {
+    fn over(model: &'a Model) -> Result<Self, OutlineError> {
+        let (entries, whole, enclosing) = Default::default();
+        let mut walk = Self { model, entries, whole, strict: false, enclosing, steps: 0 };
+        walk.shape(&Path::root(), &model.root)?;
+        Ok(walk)
+    }
+
+    fn shape(&mut self, path: &Path, shape: &[TypeId]) -> Result<(), OutlineError> {
+        for &id in shape {
+            let found = &self.model[id];
+            let says_nothing = found.fields.is_empty() && found.repeated().next().is_none() && found.rest == Rest::Open;
+            if says_nothing && (found.kind == Kind::Object || found.kind == Kind::Array && !found.implied) {
+                self.whole.insert(path.clone());
+            }
+            self.expand(path, id)?;
+        }
+        Ok(())
+    }
+
+    fn expand(&mut self, path: &Path, id: TypeId) -> Result<(), OutlineError> {
+        self.steps += 1;
+        if self.steps > MAX_STEPS || self.entries.len() > MAX_PATHS {
+            return Err(OutlineError::TooManyPaths);
+        }
+        if self.enclosing.contains(&id) {
+            self.whole.insert(path.clone());
+            self.entries.entry(path.clone()).and_modify(|entry| entry.recurs = true);
+            return Ok(());
+        }
+        if self.enclosing.len() > MAX_DEPTH {
+            return Err(OutlineError::TooDeep);
+        }
+        let found = &self.model[id];
+        self.strict |= found.kind == Kind::Object && found.rest == Rest::Closed;
+        self.enclosing.push(id);
+        for field in &found.fields {
+            self.child(path.child(Segment::key(&field.name)), &field.shape, Some(field))?;
+        }
+        for shape in found.repeated() {
+            self.child(path.child(found.repeated_segment()), shape, None)?;
+        }
+        for other in found.conditional() {
+            self.expand(path, other)?;
+        }
+        self.enclosing.pop();
+        Ok(())
+    }
+
+    fn child(&mut self, path: Path, shape: &[TypeId], field: Option<&Field>) -> Result<(), OutlineError> {
+        if shape.is_empty() {
+            return Ok(());
+        }
+        let blank = || OutlineEntry { path: path.clone(), ..OutlineEntry::default() };
+        let entry = self.entries.entry(path.clone()).or_insert_with(blank);
+        if let Some(field) = field {
+            entry.required |= field.required;
+            entry.no_default |= field.required && self.model.dialect == Dialect::Avro;
+            entry.deprecated |= field.deprecated;
+        }
+        self.shape(&path, shape)
+    }
+}
