@@ -1,0 +1,3 @@
+module lastreader
+
+go 1.23
