@@ -1,4 +1,32 @@
 //! The model and its rules. Nothing here does I/O or reads a clock.
 
+pub mod advice;
+pub mod assessment;
+pub mod census;
 pub mod change;
+pub mod cluster;
+pub mod contents;
+pub mod deprecation;
+pub mod envelope;
+pub mod evidence;
+pub mod forecast;
+pub mod group;
+pub mod label;
+pub mod maps;
+pub mod marks;
 pub mod path;
+pub mod phrase;
+pub mod plan;
+pub mod probe;
+pub mod reason;
+pub mod record;
+pub mod series;
+pub mod stance;
+pub mod standing;
+pub mod subject;
+pub mod time;
+pub mod topic;
+pub mod usage;
+pub mod value;
+pub mod verdict;
+pub mod words;

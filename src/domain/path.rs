@@ -113,6 +113,11 @@ impl Path {
         self.prefix(deepest.map_or(0, |index| index + 1))
     }
 
+    /// How many keys it has.
+    pub fn depth(&self) -> usize {
+        self.keys().count()
+    }
+
     fn keys(&self) -> impl Iterator<Item = &Segment> {
         self.0.iter().filter(|segment| **segment != Segment::Element)
     }

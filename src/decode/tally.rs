@@ -1,0 +1,214 @@
+//! Adding up the messages of one stretch of one partition.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::Fault;
+use super::slots::{Slot, UNCOUNTED};
+use super::tree::{Touch, Tree};
+use crate::domain::census::{Census, FieldCensus, MAX_VARIANTS, Sightings, VariantCensus, merge_into};
+use crate::domain::contents::{Contents, Extent};
+use crate::domain::envelope::Envelope;
+use crate::domain::label::{self, Variant, Version};
+use crate::domain::probe::{Finding, Hit, Stretch};
+use crate::domain::record::Record;
+use crate::domain::series::Series;
+use crate::domain::time;
+use crate::domain::value::{Profile, Types};
+
+/// What one stretch held. The census has yet to go through [`Census::absorb`], which applies the limits.
+#[derive(Debug, Default)]
+pub struct Survey {
+    pub census: Census,
+    pub contents: Contents,
+    /// One for each probe.
+    pub findings: Vec<Finding>,
+    pub stretch: Stretch,
+    pub bytes: u64,
+}
+
+#[derive(Default)]
+pub struct Tally {
+    pub(super) survey: Survey,
+    faults: BTreeMap<Fault, u64>,
+    variants: Vec<VariantTally>,
+    index: HashMap<Arc<Variant>, usize>,
+    latest: usize,
+    sources: BTreeSet<[Option<usize>; 2]>,
+    last_sources: Option<[Option<usize>; 2]>,
+}
+
+/// Some messages: how many, and their extreme offsets and timestamps.
+#[derive(Clone, Copy)]
+struct Run {
+    count: u64,
+    offsets: (i64, i64),
+    timestamps: (i64, i64),
+}
+
+impl Default for Run {
+    fn default() -> Self {
+        Self { count: 0, offsets: (i64::MAX, i64::MIN), timestamps: (i64::MAX, i64::MIN) }
+    }
+}
+
+impl Run {
+    #[inline]
+    fn add(&mut self, other: &Self) {
+        self.count += other.count;
+        self.offsets = (self.offsets.0.min(other.offsets.0), self.offsets.1.max(other.offsets.1));
+        self.timestamps = (self.timestamps.0.min(other.timestamps.0), self.timestamps.1.max(other.timestamps.1));
+    }
+
+    fn seen(&self) -> Sightings {
+        let (first, last) = self.timestamps;
+        Sightings { count: self.count, first_seen: time::from_millis(first), last_seen: time::from_millis(last) }
+    }
+
+    fn extent(&self) -> Extent {
+        Extent { first: self.offsets.0, last: self.offsets.1, count: self.count, last_seen: self.seen().last_seen }
+    }
+}
+
+#[derive(Default)]
+struct VariantTally {
+    variant: Arc<Variant>,
+    all: Run,
+    series: Series,
+    /// Messages in a row with one shape are added to their fields together.
+    shape: Vec<Touch>,
+    run: Run,
+    /// By slot: one more than its place in `fields`.
+    places: Vec<u32>,
+    fields: Vec<(Slot, Run, u8)>,
+    profiles: HashMap<Slot, Profile>,
+}
+
+impl VariantTally {
+    fn end_run(&mut self) {
+        let run = std::mem::take(&mut self.run);
+        for (slot, type_bit, is_first) in self.shape.iter().map(|touch| touch.parts()) {
+            if self.places.len() <= slot as usize {
+                self.places.resize(slot as usize + 1, 0);
+            }
+            let place = &mut self.places[slot as usize];
+            if *place == 0 {
+                self.fields.push((slot, Run::default(), 0));
+                *place = self.fields.len() as u32;
+            }
+            let (_, field, types) = &mut self.fields[*place as usize - 1];
+            *types |= type_bit;
+            if is_first {
+                field.add(&run);
+            }
+        }
+        self.all.add(&run);
+    }
+}
+
+impl Tally {
+    pub(super) fn new(probes: usize) -> Self {
+        Self { survey: Survey { findings: vec![Finding::default(); probes], ..Survey::default() }, ..Self::default() }
+    }
+
+    pub fn messages(&self) -> i64 {
+        self.survey.stretch.messages
+    }
+
+    /// The size of the values read so far.
+    pub fn bytes(&self) -> u64 {
+        self.survey.bytes
+    }
+
+    /// Notes a message, whatever it holds, and returns its place.
+    #[inline]
+    pub(super) fn pass(&mut self, record: &Record, counted: bool) -> Hit {
+        let Survey { stretch, bytes, contents, census, .. } = &mut self.survey;
+        let (first, largest) = stretch.timestamps.unwrap_or((record.timestamp, record.timestamp));
+        let running_max = largest.max(record.timestamp);
+        stretch.timestamps = Some((first, running_max));
+        stretch.messages += 1;
+        stretch.epoch = record.leader_epoch.map(|epoch| (record.offset, epoch));
+        contents.newest_message = Some(record.offset);
+        *bytes += record.value.map_or(0, <[u8]>::len) as u64;
+        census.messages += u64::from(counted);
+        census.tombstones += u64::from(counted && record.value.is_none());
+        Hit { offset: record.offset, timestamp: record.timestamp, running_max }
+    }
+
+    pub(super) fn count_fault(&mut self, fault: Fault) {
+        *self.faults.entry(fault).or_default() += 1;
+    }
+
+    /// Counts the message that `tree` has just walked. `labels` is the census's reader of labels.
+    #[inline]
+    pub(super) fn count(&mut self, tree: &Tree, labels: usize, hit: Hit) {
+        let (variant, sources) = (tree.labels.variant(labels), tree.labels.used(labels));
+        if self.last_sources.replace(sources) != Some(sources) {
+            self.sources.insert(sources);
+        }
+        if !self.variants.get(self.latest).is_some_and(|latest| Arc::ptr_eq(&latest.variant, variant)) {
+            self.latest = self.place_of(variant);
+        }
+        let tally = &mut self.variants[self.latest];
+        if tally.shape != tree.touched {
+            tally.end_run();
+            tally.shape.clone_from(&tree.touched);
+        }
+        tally.run.add(&Run { count: 1, offsets: (hit.offset, hit.offset), timestamps: (hit.timestamp, hit.timestamp) });
+        tally.series.add(hit.timestamp, 1);
+        tree.looks.iter().for_each(|(slot, look)| tally.profiles.entry(*slot).or_default().add(*look));
+        self.note_envelopes(&tree.layers);
+    }
+
+    #[inline]
+    pub(super) fn note_envelopes(&mut self, envelopes: &[Envelope]) {
+        self.survey.census.envelopes.extend(envelopes);
+    }
+
+    fn place_of(&mut self, variant: &Arc<Variant>) -> usize {
+        if let Some(place) = self.index.get(variant) {
+            return *place;
+        }
+        let other = Variant {
+            event: variant
+                .event
+                .clone()
+                .map(|event| if self.variants.len() < 2 * MAX_VARIANTS { event } else { label::OTHER.to_owned() }),
+            version: variant.version.as_ref().map(|_| Version::new(label::OTHER)),
+        };
+        let variant = if self.variants.len() < MAX_VARIANTS { Arc::clone(variant) } else { Arc::new(other) };
+        *self.index.entry(Arc::clone(&variant)).or_insert_with(|| {
+            self.variants.push(VariantTally { variant, ..VariantTally::default() });
+            self.variants.len() - 1
+        })
+    }
+
+    pub(super) fn finish(self, tree: &Tree) -> Survey {
+        let mut survey = self.survey;
+        let Survey { census, contents, .. } = &mut survey;
+        census.undecodable = self.faults.values().sum();
+        census.faults = self.faults.iter().map(|(fault, count)| (fault.to_string(), *count)).collect();
+        census.maps = tree.slots.maps().collect();
+        let source = |index: Option<usize>| index.map(|index| tree.labels.sources()[index].clone());
+        census.event_sources = self.sources.iter().filter_map(|[event, _]| source(*event)).collect();
+        census.version_sources = self.sources.iter().filter_map(|[_, version]| source(*version)).collect();
+        for mut tally in self.variants {
+            tally.end_run();
+            let mut fields = BTreeMap::new();
+            for (slot, run, types) in tally.fields.iter().filter(|(slot, ..)| *slot != UNCOUNTED) {
+                let (path, profile) = (tree.slots.path(*slot), tally.profiles.remove(slot).unwrap_or_default());
+                merge_into(&mut contents.fields, &path, &run.extent());
+                fields.insert(path, FieldCensus { seen: run.seen(), types: Types::from_bits(*types), profile });
+            }
+            contents.variants.insert((*tally.variant).clone(), tally.all.extent());
+            census.variants.insert(
+                (*tally.variant).clone(),
+                VariantCensus { seen: tally.all.seen(), series: tally.series, fields },
+            );
+        }
+        survey
+    }
+}

@@ -1,0 +1,105 @@
+//! What is known of a cluster as a whole: since when it is watched, and what cannot be seen.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::time::{Span, Time};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Cluster {
+    pub id: Option<String>,
+    /// When the last successful pass began.
+    pub observed_at: Option<Time>,
+    pub watched_since: Option<Time>,
+    /// When the list of groups was last complete.
+    pub listed_at: Option<Time>,
+    pub blind_spots: BTreeSet<BlindSpot>,
+    /// The groups come from lastreader's settings.
+    pub stated_groups: bool,
+    /// `log.retention.check.interval.ms`.
+    pub retention_check: Span,
+    /// `offsets.retention.minutes`: how long Kafka remembers an idle group.
+    pub offsets_retention: Span,
+    /// Why the last pass failed.
+    pub problem: Option<String>,
+}
+
+impl Default for Cluster {
+    fn default() -> Self {
+        Self {
+            id: None,
+            observed_at: None,
+            watched_since: None,
+            listed_at: None,
+            blind_spots: BTreeSet::new(),
+            stated_groups: false,
+            retention_check: Span::minutes(5),
+            offsets_retention: Span::days(7),
+            problem: None,
+        }
+    }
+}
+
+/// A way in which a reader could be missing from what lastreader knows.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", tag = "kind")]
+pub enum BlindSpot {
+    /// Without Describe on the cluster, brokers leave groups out and say nothing.
+    MayNotList,
+    ListFailed {
+        problem: String,
+    },
+    /// Its offsets or members could not be read.
+    GroupUnreadable {
+        group: String,
+        problem: String,
+    },
+    /// A share group, or a streams group with no commits: its topics cannot be asked for.
+    TopicsUnknown {
+        group: String,
+    },
+}
+
+impl BlindSpot {
+    pub fn group(&self) -> Option<&str> {
+        match self {
+            Self::GroupUnreadable { group, .. } | Self::TopicsUnknown { group } => Some(group),
+            Self::MayNotList | Self::ListFailed { .. } => None,
+        }
+    }
+}
+
+impl Cluster {
+    /// Records a successful pass that began at `now`.
+    pub fn observe(&mut self, id: Option<String>, blind_spots: BTreeSet<BlindSpot>, now: Time) {
+        let listed = blind_spots.iter().all(|spot| spot.group().is_some());
+        // In a gap this long, a group can come, commit and be forgotten.
+        let last_look = if listed { self.listed_at } else { self.observed_at };
+        let may_have_missed = last_look.is_none_or(|at| at + self.offsets_retention < now);
+        let replaced = self.id.is_some() && id.is_some() && self.id != id;
+        if may_have_missed || replaced {
+            self.watched_since = Some(now);
+        }
+        if listed {
+            self.listed_at = Some(now);
+        }
+        self.id = id.or(self.id.take());
+        (self.observed_at, self.blind_spots, self.problem) = (Some(now), blind_spots, None);
+    }
+}
+
+/// The service's own timing, which the rules depend on.
+#[derive(Clone, Copy, Debug)]
+pub struct Timing {
+    pub refresh: Span,
+    pub stale_after: Span,
+    pub longest_idle: Span,
+}
+
+impl Default for Timing {
+    fn default() -> Self {
+        Self { refresh: Span::seconds(30), stale_after: Span::minutes(5), longest_idle: Span::days(35) }
+    }
+}

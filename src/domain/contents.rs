@@ -1,0 +1,159 @@
+//! Where in one partition each field and version lies, and which offsets the census has counted.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::census::{Census, Merge, as_pairs, merge_into, rekey};
+use super::label::Variant;
+use super::maps;
+use super::path::Path;
+use super::time::{Span, Time};
+use super::topic::Log;
+
+/// How far back "has received lately" looks.
+pub const LATELY: Span = Span::days(7);
+const MAX_RANGES: usize = 64;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Contents {
+    pub topic_id: String,
+    pub counted: Offsets,
+    /// Offsets in the log that samples have passed over, as of the last reading.
+    pub skipped: i64,
+    /// The newest message read. Transaction markers may lie after it.
+    pub newest_message: Option<i64>,
+    pub fields: BTreeMap<Path, Extent>,
+    #[serde(with = "as_pairs")]
+    pub variants: BTreeMap<Variant, Extent>,
+}
+
+/// The first and last offset at which something was seen, and in how many messages.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Extent {
+    pub first: i64,
+    pub last: i64,
+    pub count: u64,
+    pub last_seen: Time,
+}
+
+impl Merge for Extent {
+    fn merge(&mut self, other: &Self) {
+        self.first = self.first.min(other.first);
+        self.last = self.last.max(other.last);
+        self.count += other.count;
+        self.last_seen = self.last_seen.max(other.last_seen);
+    }
+}
+
+impl Extent {
+    /// About how many of its messages lie at or after `offset`.
+    pub fn count_from(&self, offset: i64) -> u64 {
+        let share = (self.last + 1 - offset.max(self.first)).max(0) as f64 / (self.last + 1 - self.first) as f64;
+        (self.count as f64 * share).ceil() as u64
+    }
+
+    pub fn received_lately(&self, committed: i64, now: Time) -> bool {
+        self.first < committed && (self.last >= committed || self.last_seen + LATELY >= now)
+    }
+}
+
+impl Contents {
+    /// Adds `other`, keeping only the names that `census` kept, and only what is retained or recent.
+    pub fn absorb(&mut self, other: &Self, census: &Census, log: &Log, now: Time) {
+        other.counted.0.iter().for_each(|range| self.counted.insert(range.clone()));
+        self.counted.forget_below(log.start);
+        self.skipped = log.len() - self.counted.count_within(log.start..log.end);
+        self.newest_message = self.newest_message.max(other.newest_message);
+        other.fields.iter().for_each(|(path, extent)| merge_into(&mut self.fields, path, extent));
+        other.variants.iter().for_each(|(variant, extent)| merge_into(&mut self.variants, variant, extent));
+        let matters = |extent: &Extent| extent.last >= log.start || extent.last_seen + LATELY >= now;
+        self.fields.retain(|_, extent| matters(extent));
+        self.variants.retain(|_, extent| matters(extent));
+        self.conform_to(census);
+    }
+
+    pub fn conform_to(&mut self, census: &Census) {
+        if !census.maps.is_empty() {
+            rekey(&mut self.fields, |path| maps::collapse(path, &census.maps));
+        }
+        self.fields.retain(|path, _| census.variants.values().any(|variant| variant.fields.contains_key(path)));
+        rekey(&mut self.variants, |variant| {
+            let version = variant.version.clone().filter(|_| census.variants.contains_key(variant));
+            Variant { event: variant.event.clone(), version }
+        });
+        self.variants.retain(|variant, _| census.variants.contains_key(variant));
+    }
+
+    /// Offsets from `position` to the log's end, less any transaction markers known to end it.
+    pub fn lag(&self, position: i64, log: &Log) -> i64 {
+        let after_newest = self.newest_message.map_or(log.start, |offset| offset + 1).clamp(log.start, log.end);
+        let only_markers = self.counted.count_within(after_newest..log.end) == log.end - after_newest;
+        (if only_markers { after_newest } else { log.end } - position).max(0)
+    }
+}
+
+/// Disjoint ranges of offsets, in order.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Offsets(Vec<Range<i64>>);
+
+impl Offsets {
+    pub fn insert(&mut self, range: Range<i64>) {
+        if range.is_empty() {
+            return;
+        }
+        let from = self.0.partition_point(|known| known.end < range.start);
+        let to = self.0.partition_point(|known| known.start <= range.end);
+        let joined = self.0[from..to].iter().fold(range, |a, b| a.start.min(b.start)..a.end.max(b.end));
+        self.0.splice(from..to, [joined]);
+        // Closing the oldest gap can leave offsets uncounted, but never counts one twice.
+        if self.0.len() > MAX_RANGES {
+            self.0[1].start = self.0[0].start;
+            self.0.remove(0);
+        }
+    }
+
+    #[inline]
+    pub fn contains(&self, offset: i64) -> bool {
+        let index = self.0.partition_point(|range| range.end <= offset);
+        self.0.get(index).is_some_and(|range| range.start <= offset)
+    }
+
+    /// The offset after the newest one.
+    pub fn end(&self) -> Option<i64> {
+        self.0.last().map(|range| range.end)
+    }
+
+    pub fn count_within(&self, bounds: Range<i64>) -> i64 {
+        self.0.iter().map(|range| (range.end.min(bounds.end) - range.start.max(bounds.start)).max(0)).sum()
+    }
+
+    fn forget_below(&mut self, offset: i64) {
+        self.0.retain(|range| range.end >= offset);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ranges_join_where_they_touch() {
+        let mut offsets = Offsets::default();
+        [10..20, 30..40, 0..5, 20..30].into_iter().for_each(|range| offsets.insert(range));
+        assert_eq!(offsets.0, [0..5, 10..40]);
+        assert_eq!([4, 5, 10, 39, 40].map(|offset| offsets.contains(offset)), [true, false, true, true, false]);
+        assert_eq!(offsets.count_within(3..12), 4);
+    }
+
+    #[test]
+    fn a_transaction_marker_at_the_end_is_not_lag() {
+        let log = Log::new(0, 4, Time::default());
+        let mut contents = Contents { newest_message: Some(2), ..Contents::default() };
+        assert_eq!(contents.lag(3, &log), 1, "offset 3 has not been read, so it may be a message");
+        contents.counted.insert(0..4);
+        assert_eq!([contents.lag(3, &log), contents.lag(1, &log)], [0, 2]);
+    }
+}

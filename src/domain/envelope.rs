@@ -1,0 +1,63 @@
+//! Wrappers around an event. Paths name what is inside them.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::path::{Path, Segment};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Envelope {
+    CloudEvents,
+    Connect,
+    Debezium,
+}
+
+impl Envelope {
+    pub const ALL: [Self; 3] = [Self::CloudEvents, Self::Connect, Self::Debezium];
+
+    /// The keys that hold the event itself.
+    pub fn inner_keys(self) -> &'static [&'static str] {
+        match self {
+            Self::CloudEvents => &["data"],
+            Self::Connect => &["payload"],
+            Self::Debezium => &["before", "after"],
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::CloudEvents => "CloudEvents",
+            Self::Connect => "Kafka Connect",
+            Self::Debezium => "Debezium",
+        }
+    }
+}
+
+/// What a consumer's path may mean, since some name the envelope (`after.x`) and some do not (`x`).
+pub fn meanings(path: &Path, envelopes: &BTreeSet<Envelope>) -> Vec<Path> {
+    let wraps = |segment: &Segment| {
+        let mut keys = envelopes.iter().flat_map(|envelope| envelope.inner_keys());
+        matches!(segment, Segment::Key(key) if keys.any(|inner| inner.eq_ignore_ascii_case(key)))
+    };
+    let depth = path.segments().iter().take_while(|segment| wraps(segment)).count();
+    let unwrapped = (0..=depth).map(|skipped| path.segments()[skipped..].iter().cloned().collect::<Path>());
+    unwrapped.map(|inner| if inner.is_root() { Path::whole() } else { inner }).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_through_an_envelope_also_means_what_is_inside() {
+        let of = |text: &str, envelopes: &[Envelope]| -> Vec<String> {
+            let envelopes = envelopes.iter().copied().collect();
+            meanings(&text.parse().unwrap(), &envelopes).iter().map(Path::to_string).collect()
+        };
+        assert_eq!(of("payload.after.fax", &Envelope::ALL), ["payload.after.fax", "after.fax", "fax"]);
+        assert_eq!(of("data", &[Envelope::CloudEvents]), ["data", "*"]);
+        assert_eq!(of("data.fax", &[]), ["data.fax"]);
+    }
+}

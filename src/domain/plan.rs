@@ -1,0 +1,64 @@
+//! Which offsets of a partition to read next.
+
+use std::ops::Range;
+
+use super::contents::Contents;
+use super::marks::Marks;
+use super::topic::Log;
+
+/// Places at which a first sample looks into each partition.
+const LOOKS: i64 = 8;
+
+/// The next stretch for a set of deprecations, at most `longest` offsets. New messages come first.
+///
+/// It ends where another deprecation's checked range does, so that from there one read serves both.
+pub fn in_full(marks: &[&Marks], log: &Log, longest: i64, forward: bool) -> Option<Range<i64>> {
+    if forward {
+        let start = marks.iter().filter_map(|marks| marks.forward(log)).map(|range| range.start).min()?;
+        let ends = marks.iter().map(|marks| marks.next).filter(|next| *next > start);
+        return Some(start..ends.fold(log.end.min(start + longest), i64::min));
+    }
+    let wanted: Vec<_> = marks.iter().filter_map(|marks| marks.backward(log)).collect();
+    let end = wanted.iter().map(|range| range.end).max()?;
+    let starts = wanted.iter().map(|range| if range.end == end { range.start } else { range.end });
+    Some(starts.fold(end - longest, i64::max)..end)
+}
+
+/// About `messages` messages: spread over the whole log the first time, and later from its end.
+pub fn sample(contents: &Contents, log: &Log, messages: i64) -> Vec<Range<i64>> {
+    let from = contents.counted.end().unwrap_or(log.start).max(log.start);
+    if from >= log.end {
+        return Vec::new();
+    }
+    let looks = if contents.counted.end().is_some() || log.len() <= messages { 1 } else { LOOKS.min(messages).max(1) };
+    let length = (messages / looks).clamp(1, log.end - from);
+    let last_start = log.end - length;
+    let start = |look: i64| last_start - (last_start - from) / (looks - 1).max(1) * look;
+    (0..looks).rev().map(start).map(|start| start..start + length).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::time::Time;
+
+    #[test]
+    fn a_first_sample_spreads_and_later_ones_follow_the_end() {
+        let mut contents = Contents::default();
+        let first = sample(&contents, &Log::new(100, 7110, Time::default()), 80);
+        assert_eq!((first.len(), &first[0], &first[7]), (8, &(100..110), &(7100..7110)));
+        contents.counted.insert(7100..7110);
+        let later = |end| sample(&contents, &Log::new(100, end, Time::default()), 80).pop();
+        assert_eq!([later(7110), later(7120), later(9000)], [None, Some(7110..7120), Some(8920..9000)]);
+    }
+
+    #[test]
+    fn deprecations_come_to_share_their_reads() {
+        let log = Log::new(0, 9000, Time::default());
+        let at = |low, next| Marks { low, next, origin: low, ..Marks::default() };
+        let (early, late) = (at(5000, 6000), at(5500, 7000));
+        assert_eq!(in_full(&[&early, &late], &log, 10_000, true), Some(6000..7000));
+        assert_eq!(in_full(&[&early, &late], &log, 10_000, false), Some(5000..5500));
+        assert_eq!(in_full(&[&early], &log, 10, false), Some(4990..5000));
+    }
+}

@@ -1,0 +1,256 @@
+//! What one group depends on in one topic, as its team has declared and its running code has reported.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::census::as_pairs;
+use super::cluster::Timing;
+use super::label::Version;
+use super::path::Path;
+use super::time::{Span, Time};
+
+/// A declaration or typed report that nobody renews lapses after this long.
+pub const LIFETIME: Span = Span::days(90);
+/// Paths in one statement, and traced reads kept for one group and topic.
+pub const MAX_USAGE_PATHS: usize = 10_000;
+/// Declarations, and reports, kept apart for one group and topic.
+pub const MAX_STATEMENTS: usize = 200;
+const EARLIER_INSTANCES: &str = "(earlier instances)";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum UsageSource {
+    Declared,
+    Typed,
+    Traced,
+}
+
+impl UsageSource {
+    pub fn name(self) -> &'static str {
+        ["declared", "typed", "traced"][self as usize]
+    }
+}
+
+/// A missing list is silence, which is not the same as an empty one.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Needs {
+    /// The one event type that this is about.
+    pub event: Option<String>,
+    pub reads: Option<BTreeSet<Path>>,
+    /// Read only when their replacements are missing.
+    pub fallbacks: BTreeSet<Path>,
+    /// Its decoder fails without these.
+    pub requires: Option<BTreeSet<Path>>,
+    pub versions: Option<BTreeSet<Version>>,
+    pub events: Option<BTreeSet<String>>,
+    /// Its decoder fails on fields that it does not know.
+    pub strict: bool,
+}
+
+impl Needs {
+    /// The reads that the same statement does not name as fallbacks.
+    pub fn firm_reads(&self) -> impl Iterator<Item = &Path> {
+        let is_fallback = |read: &Path| self.fallbacks.iter().any(|path| read.segments().starts_with(path.segments()));
+        self.reads.iter().flatten().filter(move |read| !is_fallback(read))
+    }
+
+    /// One statement that needs whatever either needed, and handles only what both handled.
+    fn join(&mut self, other: &Self) {
+        let reads: BTreeSet<Path> = self.firm_reads().chain(other.firm_reads()).cloned().collect();
+        let silent = self.reads.is_none() || other.reads.is_none();
+        self.fallbacks.extend(other.fallbacks.iter().cloned());
+        self.fallbacks.retain(|fallback| !reads.iter().any(|read| read.overlaps(fallback)));
+        self.reads = Some(reads.into_iter().chain(silent.then(Path::whole)).collect());
+        if let Some(requires) = &other.requires {
+            self.requires.get_or_insert_default().extend(requires.iter().cloned());
+        }
+        self.versions = self.versions.as_ref().zip(other.versions.as_ref()).map(|(a, b)| a & b);
+        self.events = self.events.take().filter(|events| Some(events) == other.events.as_ref());
+        self.event = self.event.take().filter(|event| Some(event) == other.event.as_ref());
+        self.strict |= other.strict;
+    }
+}
+
+/// One declaration, or one instance's last report.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Statement {
+    pub source: UsageSource,
+    /// The declarer, or the instance.
+    pub by: String,
+    pub release: Option<String>,
+    pub partitions: BTreeSet<i32>,
+    pub at: Time,
+    pub needs: Needs,
+}
+
+impl Statement {
+    pub fn lapses_at(&self, timing: &Timing) -> Time {
+        self.at + if self.source == UsageSource::Traced { timing.longest_idle } else { LIFETIME }
+    }
+
+    fn is_report(&self) -> bool {
+        self.source != UsageSource::Declared
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Retirement {
+    pub because: String,
+    pub by: String,
+    pub at: Time,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    pub statements: Vec<Statement>,
+    /// When traced code last touched each path, by event type. These outlive the instance that reported them.
+    #[serde(with = "as_pairs")]
+    pub touched: BTreeMap<(Option<String>, Path), Time>,
+    pub traced_since: Option<Time>,
+    /// The first report since the last declaration.
+    pub reporting_since: Option<Time>,
+    /// When a report last named each partition.
+    pub named: BTreeMap<i32, Time>,
+    /// When what the group needs last changed.
+    pub changed_at: Option<Time>,
+    pub retired: Option<Retirement>,
+}
+
+impl Usage {
+    pub fn current(&self, timing: &Timing, now: Time) -> impl Iterator<Item = &Statement> {
+        self.statements.iter().filter(move |statement| now < statement.lapses_at(timing))
+    }
+
+    /// Event type, path and time of each traced read that still counts.
+    pub fn touches(&self, timing: &Timing, now: Time) -> impl Iterator<Item = (Option<&str>, &Path, Time)> {
+        let recent = self.touched.iter().filter(move |(_, at)| now < **at + timing.longest_idle);
+        recent.map(|((event, path), at)| (event.as_deref(), path, *at))
+    }
+
+    /// The last time that what counts changed, by a new statement or by an old one lapsing.
+    pub fn last_change(&self, timing: &Timing, now: Time) -> Option<Time> {
+        let lapses = self.statements.iter().map(|statement| statement.lapses_at(timing));
+        let matures = self.touched.values().chain(&self.traced_since).map(|at| *at + timing.longest_idle);
+        lapses.chain(matures).filter(|at| *at <= now).chain(self.changed_at).max()
+    }
+
+    /// Takes in a statement made at `statement.at`. Returns whether what the group needs has changed.
+    pub fn accept(&mut self, statement: Statement, timing: &Timing) -> Result<bool, String> {
+        let now = statement.at;
+        self.changed_at = self.last_change(timing, now);
+        self.statements.retain(|known| now < known.lapses_at(timing));
+        self.touched.retain(|_, at| now < *at + timing.longest_idle);
+        let before = self.summary();
+        self.retired = None;
+        if statement.is_report() {
+            self.report(statement, timing)?;
+        } else {
+            self.declare(statement)?;
+        }
+        let changed = before != self.summary();
+        if changed {
+            self.changed_at = Some(now);
+        }
+        Ok(changed)
+    }
+
+    /// What the group needs, whoever said it and whenever.
+    fn summary(&self) -> (BTreeSet<(UsageSource, Needs)>, usize) {
+        (
+            self.statements.iter().map(|statement| (statement.source, statement.needs.clone())).collect(),
+            self.touched.len(),
+        )
+    }
+
+    fn declare(&mut self, new: Statement) -> Result<(), String> {
+        let replaced = |old: &Statement| {
+            !old.is_report() && old.by == new.by && (new.needs.event.is_none() || old.needs.event == new.needs.event)
+        };
+        self.statements.retain(|old| !replaced(old));
+        if self.statements.iter().filter(|old| !old.is_report()).count() >= MAX_STATEMENTS {
+            return Err(format!(
+                "instance: the group already has {MAX_STATEMENTS} declarers on this topic; reuse one name for each service"
+            ));
+        }
+        self.statements.push(new);
+        self.reporting_since = None;
+        Ok(())
+    }
+
+    fn report(&mut self, mut new: Statement, timing: &Timing) -> Result<(), String> {
+        let is_own =
+            |old: &Statement| old.source == new.source && old.by == new.by && old.needs.event == new.needs.event;
+        let own = self.statements.iter().position(is_own).map(|index| self.statements.remove(index));
+        if new.source == UsageSource::Traced {
+            self.trace(&mut new, own.as_ref())?;
+        }
+        self.reporting_since.get_or_insert(new.at);
+        self.named.extend(new.partitions.iter().map(|partition| (*partition, new.at)));
+        self.statements.retain_mut(|old| !take_over(old, &new, timing));
+        self.statements.push(new);
+        if self.statements.iter().filter(|old| old.is_report()).count() > MAX_STATEMENTS {
+            self.fold_oldest_report();
+        }
+        Ok(())
+    }
+
+    fn trace(&mut self, new: &mut Statement, own: Option<&Statement>) -> Result<(), String> {
+        if own.is_none() && !self.statements.iter().any(|old| old.source == UsageSource::Traced) {
+            self.traced_since = Some(new.at);
+        }
+        self.touched.extend(new.needs.firm_reads().map(|path| ((new.needs.event.clone(), path.clone()), new.at)));
+        // Each report lists only what was touched since the last, so the instance's own list adds up.
+        if let Some(earlier) = own.filter(|own| own.release == new.release).and_then(|own| own.needs.reads.as_ref()) {
+            let still_counts = |path: &&Path| self.touched.contains_key(&(new.needs.event.clone(), (*path).clone()));
+            let earlier: Vec<Path> = earlier.iter().filter(still_counts).cloned().collect();
+            new.needs.reads.get_or_insert_default().extend(earlier);
+        }
+        if self.touched.len() > MAX_USAGE_PATHS {
+            return Err(format!(
+                "reads: more than {MAX_USAGE_PATHS} distinct paths traced for this group; report * for keys that are data"
+            ));
+        }
+        Ok(())
+    }
+
+    /// Bounds storage however many instances come and go, without losing a read.
+    fn fold_oldest_report(&mut self) {
+        let apart = |old: &Statement| old.is_report() && old.by != EARLIER_INSTANCES;
+        let Some(index) = self.statements.iter().position(apart) else { return };
+        let oldest = self.statements.remove(index);
+        match self.statements.iter_mut().find(|old| old.by == EARLIER_INSTANCES && old.source == oldest.source) {
+            Some(folded) => {
+                if folded.needs != oldest.needs {
+                    folded.needs.join(&oldest.needs);
+                }
+                folded.partitions.extend(oldest.partitions);
+                folded.at = folded.at.max(oldest.at);
+            }
+            None => self.statements.insert(0, Statement { by: EARLIER_INSTANCES.to_owned(), release: None, ..oldest }),
+        }
+    }
+
+    /// Whether a commit at `moved_at` came from an instance that does not report.
+    pub fn misses_commit(&self, partition: i32, moved_at: Time, timing: &Timing) -> bool {
+        self.reporting_since.is_some_and(|since| since <= moved_at)
+            && self.named.get(&partition).is_none_or(|at| *at + timing.stale_after < moved_at)
+    }
+}
+
+/// Hands `old`'s partitions to `new`, and says whether nothing is left of `old`.
+fn take_over(old: &mut Statement, new: &Statement, timing: &Timing) -> bool {
+    let other_event = old.needs.event.as_ref().zip(new.needs.event.as_ref()).is_some_and(|(a, b)| a != b);
+    let same_instance = old.by == new.by && old.release == new.release;
+    if !old.is_report() || same_instance || other_event || new.partitions.is_empty() {
+        return false;
+    }
+    if old.partitions.is_empty() {
+        // A standby owns nothing to take over, so it lasts while it keeps reporting.
+        return old.at + timing.stale_after < new.at;
+    }
+    old.partitions.retain(|partition| !new.partitions.contains(partition));
+    old.partitions.is_empty()
+}
