@@ -34,14 +34,16 @@ impl Segment {
 
     /// Matches whatever the letter case, `_` and `-`, as lenient decoders do.
     fn resembles(&self, other: &Self) -> bool {
-        fn letters(key: &str) -> impl Iterator<Item = char> {
-            key.chars().filter(|c| !matches!(c, '_' | '-')).flat_map(char::to_lowercase)
-        }
         match (self, other) {
-            (Self::Key(a), Self::Key(b)) => letters(a).eq(letters(b)),
+            (Self::Key(a), Self::Key(b)) => bare_letters(a).eq(bare_letters(b)),
             _ => self.matches(other),
         }
     }
+}
+
+/// A key in lower case, without `_` and `-`.
+pub fn bare_letters(key: &str) -> impl Iterator<Item = char> {
+    key.chars().filter(|c| !matches!(c, '_' | '-')).flat_map(char::to_lowercase)
 }
 
 /// Sorts each parent directly before its descendants.

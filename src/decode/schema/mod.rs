@@ -1,6 +1,8 @@
 //! JSON Schema, Avro and Protobuf schemas, parsed from text. Nothing is ever fetched.
 
 mod avro;
+#[cfg(test)]
+mod comparison_tests;
 mod json;
 mod protobuf;
 #[cfg(test)]
@@ -16,6 +18,7 @@ pub use self::avro::AvroSchema;
 pub use self::protobuf::MessageChoice;
 use crate::domain::change::model::Model;
 use crate::domain::change::outline::{OutlineEntry, OutlineError, ReaderUsage};
+use crate::domain::change::{Comparison, Drafts, compare};
 use crate::domain::path::Path;
 
 /// The most text that one schema or reference may have.
@@ -81,7 +84,11 @@ pub enum SchemaError {
 enum Parsed {
     Json,
     Avro(Box<AvroSchema>),
-    Protobuf(MessageDescriptor),
+    Protobuf {
+        message: MessageDescriptor,
+        /// Someone asked for this message, as against the file.
+        chosen: bool,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -125,28 +132,28 @@ impl Schema {
             }
             SchemaFormat::Protobuf => {
                 let compiled = protobuf::compile(text, references, file)?;
-                Ok(Self::of_message(MessageChoice::Indexes(&[]).find(&compiled)?))
+                Ok(Self::of_message(MessageChoice::Indexes(&[]).find(&compiled)?, false))
             }
         }
     }
 
-    fn of_message(message: MessageDescriptor) -> Self {
+    fn of_message(message: MessageDescriptor, chosen: bool) -> Self {
         let model = protobuf::lower(std::slice::from_ref(&message));
-        Self { name: Some(message.full_name().to_owned()), model, parsed: Parsed::Protobuf(message) }
+        Self { name: Some(message.full_name().to_owned()), model, parsed: Parsed::Protobuf { message, chosen } }
     }
 
     /// Another message of the same Protobuf file, without compiling it again.
     pub fn with_message(&self, choice: MessageChoice<'_>) -> Result<Self, SchemaError> {
         let only_protobuf = || SchemaError::Protobuf("only a .proto file has messages to choose from".into());
         let file = self.protobuf().ok_or_else(only_protobuf)?.parent_file();
-        choice.find(&file).map(Self::of_message)
+        choice.find(&file).map(|message| Self::of_message(message, true))
     }
 
     pub fn format(&self) -> SchemaFormat {
         match self.parsed {
             Parsed::Json => SchemaFormat::Json,
             Parsed::Avro(_) => SchemaFormat::Avro,
-            Parsed::Protobuf(_) => SchemaFormat::Protobuf,
+            Parsed::Protobuf { .. } => SchemaFormat::Protobuf,
         }
     }
 
@@ -160,7 +167,7 @@ impl Schema {
     }
 
     pub fn protobuf(&self) -> Option<&MessageDescriptor> {
-        if let Parsed::Protobuf(message) = &self.parsed { Some(message) } else { None }
+        if let Parsed::Protobuf { message, .. } = &self.parsed { Some(message) } else { None }
     }
 
     pub fn model(&self) -> &Model {
@@ -177,6 +184,18 @@ impl Schema {
 
     pub fn reader_usage(&self) -> Result<ReaderUsage, OutlineError> {
         self.model.reader_usage()
+    }
+
+    /// What changed from this schema to `new`. Unless a message was chosen, any message of a `.proto` file
+    /// may be on the topic, so whole files are compared.
+    pub fn compare(&self, new: &Self, drafts: &Drafts) -> Comparison {
+        match (&self.parsed, &new.parsed) {
+            (Parsed::Protobuf { message: old, chosen: false }, Parsed::Protobuf { message: new, chosen: false }) => {
+                let [old, new] = protobuf::events([old.parent_file(), new.parent_file()]);
+                compare(&protobuf::lower(&old), &protobuf::lower(&new), drafts)
+            }
+            _ => compare(&self.model, &new.model, drafts),
+        }
     }
 }
 

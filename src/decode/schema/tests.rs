@@ -5,7 +5,7 @@ use serde_json::json;
 use super::SchemaFormat::{Avro, Json, Protobuf};
 use super::*;
 
-fn parse(format: SchemaFormat, text: impl ToString) -> Schema {
+pub fn parse(format: SchemaFormat, text: impl ToString) -> Schema {
     Schema::parse(format, &text.to_string(), &[]).unwrap()
 }
 
@@ -151,7 +151,7 @@ fn files_find_their_neighbours_however_they_were_saved() {
     }
 }
 
-fn chain(levels: usize, fields: &[&str]) -> Value {
+pub fn chain(levels: usize, fields: &[&str]) -> Value {
     let level = |n: usize| {
         let next = fields.iter().map(|name| (name.to_string(), json!({"$ref": format!("#/$defs/t{}", n + 1)})));
         (format!("t{n}"), json!({"type": "object", "properties": next.take(levels - n).collect::<Value>()}))

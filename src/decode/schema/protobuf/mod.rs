@@ -3,13 +3,14 @@
 mod lower;
 
 use std::cell::Cell;
+use std::collections::HashSet;
 use std::path::{Component, Path as FilePath, PathBuf};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use prost_reflect::prost::Message;
 use prost_reflect::prost_types::FileDescriptorProto;
-use prost_reflect::{FileDescriptor, MessageDescriptor};
+use prost_reflect::{FileDescriptor, Kind, MessageDescriptor};
 use protox::file::{File, FileResolver, GoogleFileResolver};
 
 pub(super) use self::lower::lower;
@@ -59,6 +60,37 @@ impl MessageChoice<'_> {
             }
         })
     }
+}
+
+/// In two versions of a file, the top-level messages that are sent on their own in either.
+pub(super) fn events(files: [FileDescriptor; 2]) -> [Vec<MessageDescriptor>; 2] {
+    let mut names = HashSet::new();
+    for file in &files {
+        // Messages that nothing else holds come first. Those that remain after them hold each other.
+        let held: HashSet<String> = file.messages().flat_map(inner_messages).map(|m| m.full_name().into()).collect();
+        let (free, others): (Vec<_>, Vec<_>) = file.messages().partition(|message| !held.contains(message.full_name()));
+        let mut reached = HashSet::new();
+        for message in free.into_iter().chain(others) {
+            if !reached.contains(message.full_name()) {
+                names.insert(message.name().to_owned());
+                let mut pending = vec![message];
+                while let Some(outer) = pending.pop() {
+                    pending
+                        .extend(inner_messages(outer).into_iter().filter(|m| reached.insert(m.full_name().to_owned())));
+                }
+            }
+        }
+    }
+    files.map(|file| file.messages().filter(|message| names.contains(message.name())).collect())
+}
+
+/// The other messages that this one's fields hold, in maps too.
+fn inner_messages(outer: MessageDescriptor) -> Vec<MessageDescriptor> {
+    let held = outer.fields().map(|field| match field.kind() {
+        Kind::Message(entry) if field.is_map() => entry.map_entry_value_field().kind(),
+        other => other,
+    });
+    held.filter_map(|kind| kind.as_message().cloned()).filter(|inner| *inner != outer).collect()
 }
 
 pub(super) fn compile(
