@@ -62,10 +62,14 @@ pub enum SchemaError {
     UnknownFormat(String),
     #[error("the schema is larger than 16 MiB")]
     TooLarge,
-    #[error("the schema is not valid JSON, or nests more than 128 levels deep: {0}")]
-    NotJson(#[from] serde_json::Error),
+    #[error("the schema is not valid JSON: {0}")]
+    NotJson(serde_json::Error),
+    #[error("the schema nests more than 128 levels deep")]
+    TooDeep,
     #[error("not a valid JSON Schema: {0}")]
     Json(String),
+    #[error("the schema holds only definitions and describes no message; give a schema that refers to them")]
+    OnlyDefinitions,
     #[error("not a valid Avro schema: {0}")]
     Avro(String),
     #[error("not a valid Protobuf schema: {0}")]
@@ -224,7 +228,13 @@ fn checked(text: &str) -> Result<&str, SchemaError> {
 }
 
 fn parse_json(text: &str) -> Result<Value, SchemaError> {
-    Ok(serde_json::from_str(checked(text)?)?)
+    serde_json::from_str(checked(text)?).map_err(|error| {
+        if error.to_string().starts_with("recursion limit") {
+            SchemaError::TooDeep
+        } else {
+            SchemaError::NotJson(error)
+        }
+    })
 }
 
 /// `"deprecated": true`, or a sentence that says why.

@@ -102,6 +102,7 @@ fn json_references_are_supplied_and_never_fetched() {
 
 #[test]
 fn what_is_not_a_json_schema_is_refused() {
+    assert!(refusal(Json, json!({"$defs": {"Money": {}}})).contains("only definitions"));
     assert!(refusal(Json, json!({"amount": 3})).contains("is it a message?"));
     assert!(refusal(Json, json!({"type": "OrderCreated"})).contains("is not a type"));
     assert!(refusal(Json, json!({"properties": {"a": "string"}})).contains("one is a string"));

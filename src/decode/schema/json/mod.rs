@@ -39,6 +39,13 @@ pub(super) fn parse(
     while let Some((id, schemas)) = lowering.pending.pop() {
         lowering.fill(id, &schemas)?;
     }
+    // Such a file allows every message, so no change to its definitions would ever show.
+    let defines = ["definitions", "$defs"].iter().any(|keyword| entries(root, keyword).next().is_some());
+    let uses = ["$ref", "allOf", "anyOf", "oneOf"].iter().any(|keyword| root.get(keyword).is_some())
+        || Kind::JSON.iter().any(|&kind| keywords::constrains(root, kind));
+    if defines && !uses {
+        return Err(SchemaError::OnlyDefinitions);
+    }
     let title = root["title"].as_str().or(lowering.links.follow(root)?.and_then(|target| target["title"].as_str()));
     Ok((lowering.model, title.map(str::to_owned)))
 }
