@@ -1,8 +1,9 @@
 //! What is said about one group, and to its team. Names are in backticks.
 
 use super::deprecation::cluster_flag;
+use super::evidence::Trail;
 use super::group::Reader;
-use super::stance::Stance;
+use super::stance::{Field, Stance};
 use super::standing::{Basis, Standing, State};
 use super::subject::Subject;
 use super::time;
@@ -31,7 +32,8 @@ pub fn basis(judgement: &Judgement, standing: &Standing) -> String {
             };
             let release =
                 statement.release.as_ref().map(|release| format!(", release `{release}`")).unwrap_or_default();
-            format!("{what} ({} {}{release})", statement.source, ago(statement.at))
+            let report = if statement.source == UsageSource::Declared { "" } else { " report" };
+            format!("{what} ({}{report} {}{release})", statement.source, ago(statement.at))
         }
         Basis::Touched(at) => format!("read {subject} {} (traced)", ago(*at)),
         Basis::Answered(answer) => match answer.migrating_by {
@@ -55,7 +57,7 @@ pub fn basis(judgement: &Judgement, standing: &Standing) -> String {
         Basis::Left { on_replacement: false } => {
             format!("has gone quiet on `{}`, but may come back", deprecation.topic)
         }
-        Basis::Unaffected => "cannot be harmed by a field that is always there".to_owned(),
+        Basis::Unaffected => "need not be asked, as nothing is taken away".to_owned(),
     }
 }
 
@@ -67,7 +69,7 @@ pub fn for_owner(judgement: &Judgement, reader: &Reader, standing: &Standing) ->
 /// What the group's own team should do. `remove` says when the old thing may go, as in "now" or "on 3 Mar 2027".
 pub fn for_team(judgement: &Judgement, reader: &Reader, standing: &Standing, remove: &str) -> String {
     let subject = &judgement.evidence.deprecation.subject;
-    let risk = format!("A message {} is still ahead of it, which it no longer handles: ", subject.old_shape());
+    let risk = format!("It does not handle a message {}, and one is still ahead of it: ", subject.old_shape());
     match standing.state {
         _ if reader.ignored => "It is in `ignore_groups`, and never counts.".to_owned(),
         _ if !reader.counts() => "It is retired, and counts again if it returns.".to_owned(),
@@ -79,6 +81,9 @@ pub fn for_team(judgement: &Judgement, reader: &Reader, standing: &Standing, rem
         }
         _ if standing.at_risk => format!("{risk}keep a fallback until it has passed that message."),
         State::Reading | State::Unknown => format!("Please {}.", task(judgement, reader, standing)),
+        State::Fallback if matches!(subject, Subject::WholeTopic { .. }) => {
+            format!("It may stop reading the old topic {remove}.")
+        }
         State::Fallback => format!("Its fallback may be deleted {remove}."),
         _ if standing.strict => format!("Its decoder is strict, so it may stop accepting {subject} {remove}."),
         _ => "Nothing to do.".to_owned(),
@@ -92,26 +97,36 @@ fn task(judgement: &Judgement, reader: &Reader, standing: &Standing) -> String {
     let declare = |flags: &str| format!("`lastreader declare {group} {topic} {flags}{cluster}`");
     let not_affected = format!("`lastreader answer {} --group {group} --not-affected`", deprecation.arguments());
     let retire = format!("`lastreader retire {group} --topic {topic} --because TEXT{cluster}`");
-    let (_, flag) = usage_flag(subject);
+    let needs_schema = Field::of(subject, judgement.evidence.census).is_some_and(|field| field.has_no_default());
+    let flag = if needs_schema { "--schema READER.avsc" } else { usage_flag(subject).1 };
     match (&standing.basis, subject.successor()) {
         (Basis::Active { .. }, Some(successor)) => format!("move to {successor}"),
         (Basis::Active { .. }, None) => format!("stop reading the topic, then run {retire}"),
         (Basis::Left { .. }, _) => format!("run {retire} if it is gone for good"),
         (Basis::Statement(Stance::Requires, _), _) => format!("make {subject} optional in its decoder, or drop it"),
         (Basis::Statement(Stance::PassesOn, _), _) => format!("check what lies downstream, then run {not_affected}"),
-        (Basis::OnlyFieldList, _) => format!("run {}", declare("--schema READER.avsc")),
+        (Basis::OnlyFieldList, _) => format!("run {}", declare(flag)),
         (Basis::Unreported { .. }, _) => "add the reporter to every instance, or finish rolling it out".to_owned(),
         (Basis::TracedBriefly(_), _) => format!("wait, or run {not_affected}"),
         (Basis::EventLeftOut(_), _) => format!("list the event types that it handles, or run {not_affected}"),
         (basis, successor) if standing.state == State::Reading => {
-            let change =
-                successor.map_or(format!("stop using {subject}"), |successor| format!("switch to {successor}"));
+            // Dropping the old code while old messages remain would put the group at risk.
+            let keeps_fallback = successor.is_some() && judgement.evidence.retained(Trail::Old).next().is_some();
+            let change = match successor {
+                Some(successor) if keeps_fallback => format!("switch to {successor} with {subject} as a fallback"),
+                Some(successor) => format!("switch to {successor}"),
+                None => format!("stop using {subject}"),
+            };
+            let flags = match subject {
+                Subject::Field { path, .. } if keeps_fallback => format!("{flag} --fallbacks {}", shell(path)),
+                _ => flag.to_owned(),
+            };
             match basis {
                 Basis::Statement(_, statement) if statement.source != UsageSource::Declared => {
                     format!("{change} and deploy")
                 }
                 Basis::Touched(_) => format!("{change} and deploy, then run {not_affected}"),
-                _ => format!("{change}, then run {}", declare(flag)),
+                _ => format!("{change}, then run {}", declare(&flags)),
             }
         }
         _ => format!("run {}, or {not_affected}", declare(flag)),

@@ -172,7 +172,8 @@ impl StepVerdict {
             (Step::StopWriting, subject) => format!("The producer may stop writing {subject}"),
             (Step::Remove, Subject::WholeTopic { .. }) => "The topic may be deleted".to_owned(),
             (Step::Remove, Subject::Require { path }) => format!("Everyone may require `{path}`"),
-            (Step::Remove, subject) => format!("Everyone may delete {subject}"),
+            (Step::Remove, subject @ Subject::Field { .. }) => format!("Everyone may delete {subject}"),
+            (Step::Remove, subject) => format!("Everyone may stop handling {subject}"),
         };
         own.summary = format!("{act} {}.", own.when(judgement.now));
         own

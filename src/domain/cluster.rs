@@ -69,6 +69,11 @@ impl BlindSpot {
             Self::MayNotList | Self::ListFailed { .. } => None,
         }
     }
+
+    /// Whether both hide the same thing, however the problem is worded.
+    pub fn is_same_gap(&self, other: &Self) -> bool {
+        std::mem::discriminant(self) == std::mem::discriminant(other) && self.group() == other.group()
+    }
 }
 
 impl Cluster {

@@ -29,6 +29,12 @@ impl Forecast {
         Self { earliest: later(self.earliest, other.earliest), latest: later(self.latest, other.latest) }
     }
 
+    /// When either will have ended.
+    pub fn or(self, other: Self) -> Self {
+        let sooner = |a: Option<Time>, b: Option<Time>| a.into_iter().chain(b).min();
+        Self { earliest: sooner(self.earliest, other.earliest), latest: sooner(self.latest, other.latest) }
+    }
+
     pub fn after(self, margin: Span) -> Self {
         Self { earliest: self.earliest.map(|at| at + margin), latest: self.latest.map(|at| at + margin) }
     }

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::cluster::Timing;
 use super::time::Time;
 use super::topic::Log;
-use super::usage::{Retirement, Usage};
+use super::usage::{Retirement, Usage, UsageSource};
 use super::words;
 
 /// One group on one topic, as Kafka has shown it. It is kept after Kafka forgets the group.
@@ -68,6 +69,14 @@ impl Presence {
 
     pub fn last_commit_at(&self) -> Option<Time> {
         self.commits.values().filter_map(|commit| commit.moved_at).max()
+    }
+
+    /// Whether a group with this presence on a replacement topic reads it now. `old` is its presence on the old one.
+    ///
+    /// Commits outlive a rollback by days, so they prove nothing once the group has run on the old topic alone.
+    pub fn has_taken_over_from(&self, old: Option<&Self>, timing: &Timing) -> bool {
+        let went_back = |old: &Self| old.members > 0 || old.active_at > self.active_at + timing.stale_after;
+        self.is_in_kafka() && !self.commits.is_empty() && (self.members > 0 || !old.is_some_and(went_back))
     }
 }
 
@@ -153,7 +162,9 @@ impl<'a> Reader<'a> {
 
     /// The offset that the furthest behind of its groups reads next.
     pub fn position(&self, partition: i32, log: &Log) -> i64 {
-        let live = self.matched.iter().filter(|(_, group)| group.is_in_kafka());
+        // One that declared for itself is no short-lived group, and will be back.
+        let declared = |group: &Group| group.usage.statements.iter().any(|said| said.source == UsageSource::Declared);
+        let live = self.matched.iter().filter(|(_, group)| group.is_in_kafka() || declared(group));
         live.map(|(_, group)| group.position(partition, log)).min().unwrap_or_else(|| self.own.position(partition, log))
     }
 

@@ -114,6 +114,7 @@ impl Marks {
 
     /// Takes in the log's start: what lies below it is gone, read or not.
     fn observe(&mut self, log: &Log, now: Time) {
+        self.caught_up_at = self.last_caught_up(log);
         if self.next < log.start {
             self.note_unread(log.end_since.min(now));
             (self.next, self.epoch) = (log.start, None);
@@ -160,6 +161,10 @@ impl Marks {
         if self.next >= log.end {
             return observed_at;
         }
+        self.last_caught_up(log)
+    }
+
+    fn last_caught_up(&self, log: &Log) -> Option<Time> {
         self.caught_up_at.max(log.earlier.filter(|(end, _)| self.next >= *end).map(|(_, at)| at))
     }
 
@@ -193,7 +198,7 @@ impl Marks {
         let has_holes = seen.compacts && stretch.messages < end - start;
         if forward {
             // Compaction takes a while to act, so holes in a tail that was followed closely are transaction markers.
-            if has_holes && self.read_as_of(seen.log, seen.at).is_some_and(|at| at + seen.stale_after < now) {
+            if has_holes && self.read_as_of(seen.log, seen.at).is_none_or(|at| at + seen.stale_after < now) {
                 self.note_unread(now);
             }
             self.since_carried = finding.since_carried + if finding.carries.is_some() { 0 } else { self.since_carried };
@@ -207,8 +212,13 @@ impl Marks {
                 self.since_carried += if self.carries.is_some() { 0 } else { finding.since_carried };
                 self.shapes.merge(&finding.shapes);
                 if has_holes {
-                    self.note_unread(largest.or(self.oldest_timestamp).unwrap_or(seen.log.end_since).min(now));
+                    // A hole is no newer than the message after it, which may lie past this stretch.
+                    self.note_unread(largest.max(self.oldest_timestamp).unwrap_or(seen.log.end_since).min(now));
                 }
+            }
+            // A waiver does not cover an undecodable message that is found after it, however old.
+            if finding.undecodable.is_some() && start < self.tallied_from {
+                self.undecodable = self.undecodable.map(|mark| Mark { found_at: now, ..mark });
             }
             (self.low, self.tallied_from) = (start, start.min(self.tallied_from));
         }

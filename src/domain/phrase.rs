@@ -48,9 +48,9 @@ pub fn reason(judgement: &Judgement, hold: &Hold, step: Step) -> Phrase {
         Cause::KeptForever { partition, mark } => phrase(
             format!("A message {shape} sits at {}, in a log that never expires.", place(partition, mark)),
             if evidence.topic.may_compact() {
-                "Write each old key again in the new shape or as a tombstone, add `delete` to `cleanup.policy`, or use `--no-replay` if nobody rereads the topic."
+                "Write each old key again in the new shape or as a tombstone, add `delete` to `cleanup.policy`, or deprecate with `--no-replay` if nobody rereads the topic."
             } else {
-                "Give the topic a `retention.ms` under `cleanup.policy=delete`, delete the old records, or use `--no-replay` if nobody rereads it."
+                "Give the topic a `retention.ms` under `cleanup.policy=delete`, delete the old records, or deprecate with `--no-replay` if nobody rereads it."
             },
         ),
         Cause::NoConsumers => phrase(
@@ -61,9 +61,9 @@ pub fn reason(judgement: &Judgement, hold: &Hold, step: Step) -> Phrase {
         Cause::NeverSeen { missing } => never_seen(judgement, *missing, &waive()),
         Cause::NotRead { unread, retained } => phrase(
             format!(
-                "{} of {} are still to be read ({}% done).",
-                words::number(unread),
-                words::count(retained, "offset"),
+                "The log has {} still to be read, out of {} ({}% done).",
+                words::count(unread, "offset"),
+                words::number(retained),
                 (retained - unread).max(0) * 100 / retained.max(&1)
             ),
             evidence.census.problem.as_ref().map_or("Wait for the reading to finish.".to_owned(), |problem| {
@@ -104,7 +104,7 @@ pub fn reason(judgement: &Judgement, hold: &Hold, step: Step) -> Phrase {
         ),
         Cause::GroupsSettling { group, released_at } => phrase(
             format!(
-                "`{}` was reading or unknown until {}, and could still roll back.",
+                "`{}` became ready {}, and could still roll back.",
                 evidence.readers[*group].name,
                 ago(*released_at)
             ),
@@ -112,7 +112,7 @@ pub fn reason(judgement: &Judgement, hold: &Hold, step: Step) -> Phrase {
         ),
         Cause::WritesSettling { at, unread } => phrase(
             if *unread {
-                format!("Messages written as late as {} were deleted unread, and may have been old.", ago(*at))
+                format!("Messages that were deleted unread may have been old, and the last may date from {}.", ago(*at))
             } else {
                 format!("A message {shape} was written {}, and its producer may run again.", ago(*at))
             },
@@ -151,7 +151,7 @@ pub fn reason(judgement: &Judgement, hold: &Hold, step: Step) -> Phrase {
             "Wait for it to catch up, or retire it if it will not run again.",
         ),
         Cause::NotBefore { date } => {
-            phrase(format!("Consumers were promised until {}.", on(*date)), "Wait for that date.")
+            phrase(format!("Consumers were promised no change before {}.", on(*date)), "Wait for that date.")
         }
     }
 }
@@ -164,7 +164,7 @@ fn waits_on_carried(judgement: &Judgement, step: Step) -> bool {
 fn shape(judgement: &Judgement, step: Step) -> String {
     let subject = &judgement.evidence.deprecation.subject;
     if waits_on_carried(judgement, step) {
-        format!("with {subject}, which a strict group would refuse,")
+        format!("with {subject}, which a strict group will refuse once it drops the field,")
     } else {
         subject.old_shape()
     }

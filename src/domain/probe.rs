@@ -56,7 +56,7 @@ impl Probe {
 fn counted_as(version: &Version, in_event: Option<&str>, census: &Census) -> BTreeSet<Option<String>> {
     let mut lowest: BTreeMap<Option<&String>, &Version> = BTreeMap::new();
     for variant in census.variants.keys() {
-        if let Some(seen) = &variant.version {
+        if let Some(seen) = variant.version.as_ref().filter(|seen| seen.as_str() != label::OTHER) {
             // A message with no type matches every type, so `None` gathers them all.
             for event in [variant.event.as_ref(), None] {
                 lowest.entry(event).and_modify(|known| *known = seen.min(*known)).or_insert(seen);

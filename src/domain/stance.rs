@@ -30,10 +30,10 @@ pub struct Field<'a> {
     pub census: &'a Census,
 }
 
-impl Field<'_> {
-    fn any_meaning(&self, used: &Path, test: impl Fn(&Path) -> bool) -> bool {
-        test(used)
-            || (!self.census.envelopes.is_empty() && envelope::meanings(used, &self.census.envelopes).iter().any(test))
+impl<'a> Field<'a> {
+    pub fn of(subject: &'a Subject, census: &'a Census) -> Option<Self> {
+        let Subject::Field { path, replacement } = subject else { return None };
+        Some(Self { path, replacement: replacement.as_ref(), census })
     }
 
     /// A path that differs only in letter case or `_`/`-` counts as the field, unless it is the replacement.
@@ -43,21 +43,17 @@ impl Field<'_> {
     }
 
     pub fn is_read_by(&self, used: &Path) -> bool {
-        self.any_meaning(used, |used| self.is_touched_by(used))
-    }
-
-    pub fn is_passed_on_by(&self, used: &Path) -> bool {
-        self.any_meaning(used, Path::is_whole)
+        any_meaning(used, self.census, |used| self.is_touched_by(used))
     }
 
     /// Requiring `customer` does not require `customer.fax`, but requiring `customer.fax` requires `customer`.
     pub fn is_required_by(&self, required: &Path) -> bool {
-        self.any_meaning(required, |used| self.is_touched_by(used) && used.depth() >= self.path.depth())
+        any_meaning(required, self.census, |used| self.is_touched_by(used) && used.depth() >= self.path.depth())
     }
 
     pub fn is_replaced_by(&self, used: &Path) -> bool {
         self.replacement
-            .is_some_and(|new| self.any_meaning(used, |used| !used.is_whole() && new.overlaps_loosely(used)))
+            .is_some_and(|new| any_meaning(used, self.census, |used| !used.is_whole() && new.overlaps_loosely(used)))
     }
 
     pub fn stance(&self, needs: &Needs) -> Stance {
@@ -68,7 +64,7 @@ impl Field<'_> {
             Stance::Requires
         } else if needs.firm_reads().any(|used| self.is_read_by(used)) || (falls_back && !prefers_new()) {
             Stance::Reads
-        } else if needs.firm_reads().any(|used| self.is_passed_on_by(used)) {
+        } else if passes_on(needs, self.census) {
             Stance::PassesOn
         } else if needs.reads.is_none() {
             Stance::Silent
@@ -86,22 +82,36 @@ impl Field<'_> {
 }
 
 pub fn stance(subject: &Subject, needs: &Needs, census: &Census) -> Stance {
+    let unless_passed_on = |stance| if passes_on(needs, census) { Stance::PassesOn } else { stance };
     match subject {
         Subject::Field { path, replacement } => Field { path, replacement: replacement.as_ref(), census }.stance(needs),
         Subject::Version { version, replacement } => match &needs.versions {
-            None => Stance::Silent,
+            None => unless_passed_on(Stance::Silent),
             Some(handled) if !handles_successor(handled, version, replacement.as_ref()) => Stance::Reads,
-            Some(handled) if handled.contains(version) => Stance::Fallback,
+            Some(handled) if handled.contains(version) => unless_passed_on(Stance::Fallback),
             Some(_) => Stance::Clear,
         },
         Subject::Event { name, replacement } => match handled_events(needs, name, replacement.as_deref()) {
             (true, false) => Stance::Reads,
-            (true, true) => Stance::Fallback,
+            (true, true) => unless_passed_on(Stance::Fallback),
             (false, _) if needs.events.is_some() => Stance::Clear,
-            (false, _) => Stance::Silent,
+            (false, _) => unless_passed_on(Stance::Silent),
         },
         Subject::WholeTopic { .. } | Subject::Require { .. } => Stance::Silent,
     }
+}
+
+/// Whether it hands whole messages on, to readers whose needs its own lists do not show.
+fn passes_on(needs: &Needs, census: &Census) -> bool {
+    needs.reads.iter().flatten().chain(&needs.fallbacks).any(|used| means_whole(used, census))
+}
+
+pub fn means_whole(used: &Path, census: &Census) -> bool {
+    any_meaning(used, census, Path::is_whole)
+}
+
+fn any_meaning(used: &Path, census: &Census, test: impl Fn(&Path) -> bool) -> bool {
+    test(used) || (!census.envelopes.is_empty() && envelope::meanings(used, &census.envelopes).iter().any(test))
 }
 
 /// Whether it counts on the new shape, so that an old message could trip it up.

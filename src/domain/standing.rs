@@ -168,6 +168,9 @@ impl<'a, 'e> Case<'a, 'e> {
     ) -> Self {
         let usages: Vec<_> =
             [&group.usage].into_iter().chain((name != reader.name).then_some(&reader.own.usage)).collect();
+        // What one of a pattern's groups said of its own migration stands until the pattern answers anew.
+        let own = evidence.deprecation.answers.get(name).filter(|own| own.migrating_by.is_some());
+        let answer = own.into_iter().chain(answer).max_by_key(|answer| answer.at);
         let mut case = Self { name, group, usages, statements: Vec::new(), answer, evidence, now };
         case.statements = case.current().filter(|statement| case.concerns(statement.needs.event.as_deref())).collect();
         case
@@ -199,14 +202,23 @@ impl<'a, 'e> Case<'a, 'e> {
             _ => self.usage_state(),
         };
         match self.answer {
-            _ if matches!(state, State::Reading | State::Fallback) => (state, basis),
+            _ if state == State::Reading => (state, basis),
+            Some(answer) if answer.migrating_by.is_none() && state == State::Fallback => (state, basis),
             Some(answer) if answer.migrating_by.is_none() => (State::Clear, Basis::Answered(answer)),
             // A team that is migrating has said that it reads the thing, until it says otherwise.
-            Some(answer) if state == State::Unknown || !basis.is_after(answer) => {
+            Some(answer) if state == State::Unknown || !self.has_moved_since(answer, &basis) => {
                 (State::Reading, Basis::Answered(answer))
             }
             _ => (state, basis),
         }
+    }
+
+    /// Running code repeats its report all day, so only a declaration or a change is news.
+    fn has_moved_since(&self, answer: &Answer, basis: &Basis) -> bool {
+        let declared = |said: &&Statement| said.source == UsageSource::Declared && said.at > answer.at;
+        !matches!(basis, Basis::Statement(..))
+            || self.statements.iter().any(declared)
+            || (basis.is_after(answer) && self.usages.iter().any(|usage| usage.changed_at > Some(answer.at)))
     }
 
     fn topic_state(&self) -> (State, Basis<'a>) {
@@ -230,8 +242,7 @@ impl<'a, 'e> Case<'a, 'e> {
     }
 
     fn field(&self) -> Option<Field<'a>> {
-        let Subject::Field { path, replacement } = &self.evidence.deprecation.subject else { return None };
-        Some(Field { path, replacement: replacement.as_ref(), census: self.evidence.census })
+        Field::of(&self.evidence.deprecation.subject, self.evidence.census)
     }
 
     fn touches(&self) -> impl Iterator<Item = (&'a super::path::Path, Time)> + use<'a, '_, 'e> {
@@ -255,8 +266,24 @@ impl<'a, 'e> Case<'a, 'e> {
             {
                 Stance::Clear
             }
+            // An instance that has just started has touched nothing yet, not even the replacement.
+            (Stance::Reads, Some(field))
+                if statement.source == UsageSource::Traced
+                    && self.touches().any(|(path, _)| field.is_replaced_by(path)) =>
+            {
+                Stance::Fallback
+            }
+            (Stance::Reads, _) if self.handles_new_event_apart(statement) => Stance::Fallback,
             (stance, _) => stance,
         }
+    }
+
+    /// A consumer with one handler for each event type makes one statement for each.
+    fn handles_new_event_apart(&self, statement: &Statement) -> bool {
+        let Evidence { deprecation, census, .. } = *self.evidence;
+        let mut siblings = self.statements.iter().filter(|other| statement.has_same_author(other));
+        matches!(deprecation.subject, Subject::Event { .. })
+            && siblings.any(|other| stance::relies_on_successor(&deprecation.subject, &other.needs, census))
     }
 
     fn usage_state(&self) -> (State, Basis<'a>) {
@@ -294,20 +321,20 @@ impl<'a, 'e> Case<'a, 'e> {
             || stances.iter().filter(|(stance, _)| *stance != Stance::Silent).map(|(_, statement)| *statement);
         let field = self.field();
         let reports = || stances.iter().filter(|(_, statement)| statement.source != UsageSource::Declared);
-        if field.is_some_and(|field| self.touches().any(|(path, _)| field.is_passed_on_by(path))) {
+        if field.is_some() && self.touches().any(|(path, _)| stance::means_whole(path, self.evidence.census)) {
             let traced = reports().find(|(_, statement)| statement.source == UsageSource::Traced);
             return Some(traced.map_or(Basis::NoUsage, |(_, statement)| Basis::Statement(Stance::PassesOn, statement)));
         }
         // A declaration speaks for the whole group; a report only for its own instance.
         if !speaking().any(|statement| statement.source == UsageSource::Declared) {
             let silent = |(stance, own): &&(Stance, &Statement)| {
-                *stance == Stance::Silent && !speaking().any(|other| other.by == own.by)
+                *stance == Stance::Silent && !speaking().any(|other| own.has_same_author(other))
             };
             if let Some((stance, statement)) = reports().find(silent) {
                 return Some(Basis::Statement(*stance, statement));
             }
-            let matures =
-                self.group.usage.traced_since.map(|since| since + timing.longest_idle).filter(|at| self.now < *at);
+            let traced_since = self.usages.iter().filter_map(|usage| usage.traced_since).max();
+            let matures = traced_since.map(|since| since + timing.longest_idle).filter(|at| self.now < *at);
             if field.is_some()
                 && matures.is_some()
                 && speaking().any(|statement| statement.source == UsageSource::Traced)

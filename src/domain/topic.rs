@@ -67,6 +67,12 @@ impl Topic {
         }
         (self.deleted_at, self.stalled) = (None, None);
     }
+
+    /// The brokers no longer have the topic, so nothing is left in its logs.
+    pub fn deleted(&mut self, now: Time) {
+        self.logs.iter_mut().for_each(|log| log.start = log.end);
+        (self.deleted_at, self.stalled) = (self.deleted_at.or(Some(now)), None);
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

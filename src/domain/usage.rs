@@ -16,6 +16,8 @@ pub const LIFETIME: Span = Span::days(90);
 pub const MAX_USAGE_PATHS: usize = 10_000;
 /// Declarations, and reports, kept apart for one group and topic.
 pub const MAX_STATEMENTS: usize = 200;
+/// Different needs kept apart among the reports that were folded together.
+const MAX_FOLDED: usize = 20;
 const EARLIER_INSTANCES: &str = "(earlier instances)";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -93,6 +95,23 @@ impl Statement {
     fn is_report(&self) -> bool {
         self.source != UsageSource::Declared
     }
+
+    fn is_folded(&self) -> bool {
+        self.is_report() && self.by == EARLIER_INSTANCES
+    }
+
+    /// Whether both come from one declarer, or one release of one instance.
+    pub fn has_same_author(&self, other: &Self) -> bool {
+        !self.is_folded() && self.by == other.by && self.release == other.release
+    }
+
+    fn fold_in(&mut self, other: Self) {
+        if self.needs != other.needs {
+            self.needs.join(&other.needs);
+        }
+        self.partitions.extend(other.partitions);
+        self.at = self.at.max(other.at);
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -138,6 +157,8 @@ impl Usage {
     }
 
     /// Takes in a statement made at `statement.at`. Returns whether what the group needs has changed.
+    ///
+    /// After a refusal it is half changed, and must not be stored.
     pub fn accept(&mut self, statement: Statement, timing: &Timing) -> Result<bool, String> {
         let now = statement.at;
         self.changed_at = self.last_change(timing, now);
@@ -191,7 +212,7 @@ impl Usage {
         self.named.extend(new.partitions.iter().map(|partition| (*partition, new.at)));
         self.statements.retain_mut(|old| !take_over(old, &new, timing));
         self.statements.push(new);
-        if self.statements.iter().filter(|old| old.is_report()).count() > MAX_STATEMENTS {
+        if self.statements.iter().filter(|old| old.is_report() && !old.is_folded()).count() > MAX_STATEMENTS {
             self.fold_oldest_report();
         }
         Ok(())
@@ -217,18 +238,17 @@ impl Usage {
     }
 
     /// Bounds storage however many instances come and go, without losing a read.
+    ///
+    /// Equal needs fold together, so that later instances do not keep renewing what only an old release read.
     fn fold_oldest_report(&mut self) {
-        let apart = |old: &Statement| old.is_report() && old.by != EARLIER_INSTANCES;
-        let Some(index) = self.statements.iter().position(apart) else { return };
+        let Some(index) = self.statements.iter().position(|old| old.is_report() && !old.is_folded()) else { return };
         let oldest = self.statements.remove(index);
-        match self.statements.iter_mut().find(|old| old.by == EARLIER_INSTANCES && old.source == oldest.source) {
-            Some(folded) => {
-                if folded.needs != oldest.needs {
-                    folded.needs.join(&oldest.needs);
-                }
-                folded.partitions.extend(oldest.partitions);
-                folded.at = folded.at.max(oldest.at);
-            }
+        let folded = self.statements.iter_mut().filter(|old| old.is_folded() && old.source == oldest.source);
+        let folded: Vec<_> = folded.collect();
+        let full = folded.len() >= MAX_FOLDED;
+        let fitting = folded.into_iter().filter(|old| full || old.needs == oldest.needs);
+        match fitting.max_by_key(|old| (old.needs == oldest.needs, old.at)) {
+            Some(folded) => folded.fold_in(oldest),
             None => self.statements.insert(0, Statement { by: EARLIER_INSTANCES.to_owned(), release: None, ..oldest }),
         }
     }
@@ -243,8 +263,7 @@ impl Usage {
 /// Hands `old`'s partitions to `new`, and says whether nothing is left of `old`.
 fn take_over(old: &mut Statement, new: &Statement, timing: &Timing) -> bool {
     let other_event = old.needs.event.as_ref().zip(new.needs.event.as_ref()).is_some_and(|(a, b)| a != b);
-    let same_instance = old.by == new.by && old.release == new.release;
-    if !old.is_report() || same_instance || other_event || new.partitions.is_empty() {
+    if !old.is_report() || old.has_same_author(new) || other_event || new.partitions.is_empty() {
         return false;
     }
     if old.partitions.is_empty() {

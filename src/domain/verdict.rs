@@ -77,7 +77,9 @@ impl<'a> Judgement<'a> {
         if deprecation.is_open() {
             self.opening(&mut holds);
             if !self.is_requirement() && !self.cannot_be_received() {
+                let (first, out_of_reach) = (holds.len(), self.out_of_reach());
                 self.unknown_readers(&mut holds);
+                holds[first..].iter_mut().for_each(|hold| hold.forecast = hold.forecast.or(out_of_reach));
             }
             if step == Step::Remove || deprecation.subject.is_field_with_replacement() {
                 self.writes(self.trail(step), &mut holds);
@@ -147,6 +149,11 @@ impl<'a> Judgement<'a> {
         self.evidence.deprecation.terms.quiet
     }
 
+    /// How long a write goes on counting.
+    fn lately(&self) -> Span {
+        self.quiet().max(self.evidence.still_written_within())
+    }
+
     fn counted(&self) -> impl Iterator<Item = (usize, &Standing<'a>)> {
         self.standings.iter().enumerate().filter(|(index, _)| self.evidence.readers[*index].counts())
     }
@@ -188,13 +195,29 @@ impl<'a> Judgement<'a> {
     /// The whole log is read and decoded, and nothing in it or written within `quiet` carries the thing.
     fn cannot_be_received(&self) -> bool {
         let evidence = &self.evidence;
-        let lately = self.quiet().max(evidence.still_written_within());
+        let lately = self.lately();
         let absent =
             |trail| evidence.retained(trail).next().is_none() && !self.is_recent(evidence.written_at(trail), lately);
         absent(Trail::Carries)
             && absent(Trail::Undecodable)
             && !self.is_recent(evidence.unread_until(), self.quiet())
             && evidence.unread() == 0
+    }
+
+    /// When [`Self::cannot_be_received`] will come true by itself, if the thing has stopped being written.
+    fn out_of_reach(&self) -> Forecast {
+        let evidence = &self.evidence;
+        if self.is_recent(evidence.written_at(Trail::Carries), evidence.still_written_within()) || evidence.unread() > 0
+        {
+            return Forecast::NO_DATE;
+        }
+        let marks = || [Trail::Carries, Trail::Undecodable].into_iter().flat_map(|trail| evidence.marks_of(trail));
+        let retained = marks().filter(|(_, log, mark)| mark.is_in(log));
+        let retention = evidence.topic.retention.as_ref();
+        let expiries = retained.map(|(_, _, mark)| Forecast::expiry(&mark, retention, evidence.noticing(), self.now));
+        let silences = marks().map(|(_, _, mark)| mark.written_at + self.lately());
+        let silences = silences.chain(evidence.unread_until().map(|at| at + self.quiet()));
+        expiries.chain(silences.map(Forecast::at)).fold(Forecast::at(self.now), Forecast::and)
     }
 
     /// Readers that may exist without our knowing, or may not have migrated for good.
@@ -233,7 +256,7 @@ impl<'a> Judgement<'a> {
         let spots = &self.evidence.cluster.blind_spots;
         let covers = |waiver: &Waiver| match &waiver.excuses {
             Excused::Reason { blind_spots, .. } => {
-                spots.iter().all(|spot| blind_spots.iter().any(|known| known.group() == spot.group()))
+                spots.iter().all(|spot| blind_spots.iter().any(|known| known.is_same_gap(spot)))
             }
             Excused::Group { .. } => false,
         };
@@ -275,7 +298,7 @@ impl<'a> Judgement<'a> {
         let mut readers = self.unwaived().map(|(group, _)| &evidence.readers[group]);
         let reachable =
             evidence.deprecation.terms.replay || readers.any(|reader| reader.position(*partition, log) <= mark.offset);
-        (mark.is_in(log) && reachable) || self.now < mark.written_at + self.quiet().max(evidence.still_written_within())
+        (mark.is_in(log) && reachable) || self.now < mark.written_at + self.lately()
     }
 
     /// Whether old messages can still be read.
