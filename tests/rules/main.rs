@@ -1,0 +1,11 @@
+//! The verdict's rules, as short timelines with their expected reasons.
+
+mod forecasts;
+mod groups;
+mod logs;
+mod sentences;
+#[path = "../simulation/mod.rs"]
+mod simulation;
+mod story;
+mod usage;
+mod waivers;
