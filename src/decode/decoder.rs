@@ -3,20 +3,21 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use super::formats::{Reading, Walked};
 use super::labels::Labels;
 use super::probes::Test;
+use super::schemas::{Known, Schemas, Unread};
 use super::slots::Slots;
 use super::tally::{Survey, Tally};
 use super::tree::Tree;
-use super::{Fault, MAX_MESSAGE_BYTES, json, layers};
+use super::writer::Writer;
+use crate::domain::census::{Census, merge_into};
 use crate::domain::envelope::Envelope;
 use crate::domain::label::Sources;
 use crate::domain::path::Path;
 use crate::domain::probe::{Outcome, Probe};
 use crate::domain::record::Record;
 
-/// Walks of one message. Each further one follows a wrong guess at its envelopes, or a newly found map.
-const MAX_WALKS: usize = 12;
 /// Values are profiled in the first messages of a stretch, and then in one of this many.
 const PROFILE_FIRST: i64 = 200;
 const PROFILE_EVERY: i64 = 101;
@@ -40,6 +41,7 @@ impl Default for Setup {
 
 pub struct Decoder {
     tree: Tree,
+    known: Known,
     /// The census's reader of labels.
     labels: usize,
     unwraps: bool,
@@ -54,10 +56,16 @@ impl Decoder {
             setup.probes.iter().map(|probe| Test::new(probe.clone(), labels.register(&probe.sources))).collect();
         Self {
             tree: Tree::new(Slots::new(&setup.maps), labels, tests),
+            known: Known::default(),
             labels: own,
             unwraps: setup.unwraps,
             profiles: setup.profiles,
         }
+    }
+
+    /// Without schemas, only JSON can be read.
+    pub fn with_schemas(self, schemas: Schemas) -> Self {
+        Self { known: Known::new(schemas), ..self }
     }
 
     /// A tally for one stretch of one partition. Several can be open at once.
@@ -67,26 +75,45 @@ impl Decoder {
 
     /// Tests `record` against every probe and, if `counted`, adds it to the census.
     pub fn read(&mut self, record: &Record, counted: bool, tally: &mut Tally) {
+        if tally.is_waiting() {
+            return;
+        }
         self.tree.profiling =
             self.profiles && counted && (tally.messages() < PROFILE_FIRST || tally.messages() % PROFILE_EVERY == 0);
-        let walked = record.value.map(|value| self.walk(value, record));
+        let mut reading =
+            Reading { tree: &mut self.tree, known: &mut self.known, headers: record.headers, unwraps: self.unwraps };
+        let walked = match record.value.map(|value| reading.read(value)) {
+            Some(Ok(walked)) => Some(Ok(self.settle(walked, tally))),
+            Some(Err(Unread::Undecodable(fault))) => Some(Err(fault)),
+            Some(Err(Unread::Waiting(problem))) => return tally.waiting = Some((record.offset, problem)),
+            None => None,
+        };
         let hit = tally.pass(record, counted);
         let tree = &mut self.tree;
-        for (test, finding) in tree.tests.iter_mut().zip(&mut tally.survey.findings) {
+        for (index, (test, finding)) in tree.tests.iter_mut().zip(&mut tally.survey.findings).enumerate() {
             match walked {
                 _ if test.is_whole_topic() => {
                     finding.add(Outcome { carries: true, old: true, has_replacement: false }, hit)
                 }
-                Some(Ok(())) => test
-                    .finish(tree.labels.variant(test.labels))
-                    .into_iter()
-                    .for_each(|outcome| finding.add(outcome, hit)),
+                Some(Ok(writer)) => {
+                    if let Some([field, replacement]) = writer.map(|met| self.known.met[met].declared[index]) {
+                        test.declare(field.is_some(), replacement.is_some());
+                    }
+                    match test.finish(tree.labels.variant(test.labels)) {
+                        // A field that the schema lacks may be the very one, under its old number.
+                        Some(outcome) if tree.has_unknown_fields && !outcome.carries && test.paths()[0].is_some() => {
+                            finding.add_undecodable(hit);
+                        }
+                        Some(outcome) => finding.add(outcome, hit),
+                        None => {}
+                    }
+                }
                 Some(Err(_)) => finding.add_undecodable(hit),
                 None => {}
             }
         }
         match walked.filter(|_| counted) {
-            Some(Ok(())) => tally.count(tree, self.labels, hit),
+            Some(Ok(_)) => tally.count(tree, self.labels, hit),
             Some(Err(fault)) => tally.count_fault(fault),
             None => {}
         }
@@ -96,44 +123,51 @@ impl Decoder {
     }
 
     /// Closes a tally that has been given every message in `offsets`.
-    pub fn finish(&self, tally: Tally, offsets: Range<i64>) -> Survey {
-        let mut survey = tally.finish(&self.tree);
-        if survey.census.decoded() > 0 {
-            survey.census.formats.insert("JSON".to_owned());
+    ///
+    /// If a message waits for the registry, the stretch ends before it, and the census's `problem` says why.
+    pub fn finish(&self, mut tally: Tally, mut offsets: Range<i64>) -> Survey {
+        let census = &mut tally.survey.census;
+        census.formats.extend(tally.has_plain_json.then(|| "JSON".to_owned()));
+        for (met, envelopes) in self.known.met.iter().zip(&tally.writers) {
+            envelopes.iter().for_each(|layers| self.describe(&met.writer, layers, census));
         }
+        if let Some((offset, problem)) = &tally.waiting {
+            offsets.end = offsets.end.min(*offset);
+            census.problem = Some(format!("the message at offset {offset} waits for its schema: {problem}"));
+        }
+        let mut survey = tally.finish(&self.tree);
         survey.contents.counted.insert(offsets.clone());
         survey.stretch.offsets = offsets;
         survey
     }
 
-    fn walk(&mut self, value: &[u8], record: &Record) -> Result<(), Fault> {
-        if value.len() > MAX_MESSAGE_BYTES {
-            return Err(Fault::TooLarge);
-        }
+    /// Settles the labels of the message just walked. Returns its writer, if that decides which fields it carries.
+    #[inline]
+    fn settle(&mut self, walked: Walked, tally: &mut Tally) -> Walked {
         let tree = &mut self.tree;
-        let slots_before = tree.slots.len();
-        let mut had_all_the_room = false;
-        for _ in 0..MAX_WALKS {
-            match json::walk(value, record.headers, tree) {
-                Err(Fault::TooManyPaths) => {
-                    let collapsed = tree.collapse_widest();
-                    tree.slots.truncate(slots_before);
-                    tree.clear();
-                    if std::mem::replace(&mut had_all_the_room, true) && !collapsed {
-                        break;
-                    }
-                }
-                Err(fault) => return Err(fault),
-                Ok(()) => match layers::correct(&tree.layers, tree.signals).filter(|_| self.unwraps) {
-                    Some(layers) => tree.assume(layers),
-                    None if tree.opaque || layers::hides_data(&tree.layers, tree.signals) => return Err(Fault::Opaque),
-                    None => {
-                        tree.labels.resolve();
-                        return Ok(());
-                    }
-                },
-            }
+        let Some(number) = walked else {
+            tally.has_plain_json = true;
+            tree.labels.resolve();
+            return None;
+        };
+        let met = &mut self.known.met[number];
+        tree.labels.give_schema(number, [met.writer.name.as_deref(), met.writer.version.as_deref()]);
+        tree.labels.resolve();
+        tally.note_writer(number, &tree.layers);
+        if !met.layers.as_ref().is_some_and(|layers| layers.iter().eq(&tree.layers)) {
+            let declared = |test: &Test| test.paths().map(|path| met.writer.declared(&tree.layers, path?));
+            (met.declared, met.layers) = (tree.tests.iter().map(declared).collect(), Some(tree.layers.clone()));
         }
-        Err(Fault::TooManyPaths)
+        walked.filter(|_| met.writer.is_binary())
+    }
+
+    /// The probes' fields are looked up as well, since no list reaches into a recursive type.
+    fn describe(&self, writer: &Writer, layers: &[Envelope], census: &mut Census) {
+        census.formats.insert(writer.format().to_owned());
+        let probed = self.tree.tests.iter().flat_map(Test::paths).flatten();
+        let probed = probed.filter_map(|path| Some((path.clone(), writer.declared(layers, path)?)));
+        for (path, field) in writer.fields(layers).chain(probed) {
+            merge_into(&mut census.schema_fields, &path, &field);
+        }
     }
 }

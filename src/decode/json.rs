@@ -1,5 +1,7 @@
 //! The JSON walker.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, Peek};
 
 use super::tree::{Held, NodeId, Tree};
@@ -32,12 +34,41 @@ impl From<JiterError> for Stop {
 }
 
 pub fn walk(bytes: &[u8], headers: &[Header], tree: &mut Tree) -> Result<(), Fault> {
-    let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
+    let bytes = without_mark(bytes);
     let walked = match message(bytes, headers, tree) {
         Err(Stop::HalfCharacter) => message(&without_surrogates(bytes), headers, tree),
         walked => walked,
     };
     walked.map_err(|stop| if let Stop::Fault(fault) = stop { fault } else { Fault::NotJson })
+}
+
+fn without_mark(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)
+}
+
+pub fn starts_container(bytes: &[u8]) -> bool {
+    matches!(without_mark(bytes).trim_ascii_start(), [b'{' | b'[', ..])
+}
+
+/// Takes the content of a string that has just been visited, in any format.
+///
+/// An envelope may hold its event as JSON text: CloudEvents in base64, and Debezium for MongoDB plainly.
+pub fn string(tree: &mut Tree, node: NodeId, text: &[u8]) -> Result<(), Fault> {
+    if !tree.holds_event(node) {
+        tree.text(node, text);
+        return Ok(());
+    }
+    let decoded = BASE64_STANDARD.decode(text);
+    let text = decoded.as_deref().unwrap_or(text);
+    if starts_container(text) {
+        match document(&without_surrogates(without_mark(text)), tree, node) {
+            Ok(()) => tree.saw_through(node),
+            Err(Stop::Fault(Fault::TooManyPaths)) => return Err(Fault::TooManyPaths),
+            // The envelope may be a wrong guess, and this an ordinary string.
+            Err(_) => tree.opaque += 1,
+        }
+    }
+    Ok(())
 }
 
 /// Producers that cut a string short can leave half an emoji. The grammar allows that, and consumers accept it.
@@ -55,9 +86,13 @@ fn without_surrogates(bytes: &[u8]) -> Vec<u8> {
 }
 
 fn message(bytes: &[u8], headers: &[Header], tree: &mut Tree) -> Result<(), Stop> {
+    let top = tree.begin(headers);
+    document(bytes, tree, top)
+}
+
+fn document(bytes: &[u8], tree: &mut Tree, top: NodeId) -> Result<(), Stop> {
     // Python writes NaN and Infinity unless told not to.
     let mut json = Jiter::new(bytes).with_allow_inf_nan();
-    let top = tree.begin(headers);
     let peek = json.peek()?;
     value(&mut json, peek, tree, top, 0)?;
     Ok(json.finish()?)
@@ -103,10 +138,10 @@ fn text(json: &mut Jiter, tree: &mut Tree, node: NodeId) -> Result<(), Stop> {
     if raw.contains(&b'\\') {
         // Whether a message decodes must not depend on whether its values were looked at.
         if let Ok(text) = Jiter::new(json.slice_to_current(start)).next_str() {
-            tree.text(node, text.as_bytes());
+            string(tree, node, text.as_bytes())?;
         }
     } else {
-        tree.text(node, raw);
+        string(tree, node, raw)?;
     }
     Ok(())
 }

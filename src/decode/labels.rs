@@ -16,6 +16,8 @@ pub struct Labels {
     values: Vec<Vec<u8>>,
     given: Vec<usize>,
     readers: Vec<LabelReader>,
+    schema: Option<usize>,
+    last_writer: Option<usize>,
 }
 
 /// One order of preference among the sources.
@@ -37,15 +39,23 @@ impl Labels {
         }
         for source in sources.event.iter().chain(&sources.version) {
             if !self.sources.contains(source) {
-                self.sources.push(source.clone());
-                self.values.push(Vec::new());
+                // A schema gives two values, its name and then its version, so it takes two places.
+                for _ in 0..=usize::from(*source == Source::Schema) {
+                    self.sources.push(source.clone());
+                    self.values.push(Vec::new());
+                }
             }
         }
         let rank =
             |source| [&sources.event, &sources.version].map(|list| list.iter().position(|other| other == source));
+        let mut ranks: Vec<_> = self.sources.iter().map(rank).collect();
+        self.schema = self.index_of(&Source::Schema);
+        if let Some(name) = self.schema {
+            (ranks[name][1], ranks[name + 1][0]) = (None, None);
+        }
         self.readers.push(LabelReader {
             sources: sources.clone(),
-            ranks: self.sources.iter().map(rank).collect(),
+            ranks,
             used: [None; 2],
             spelling: vec![0],
             variant: Arc::default(),
@@ -89,6 +99,21 @@ impl Labels {
             self.values[source].clear();
             self.values[source].extend_from_slice(value);
             if !self.given.contains(&source) {
+                self.given.push(source);
+            }
+        }
+    }
+
+    /// Gives the name and the version of the writer's schema, whose number is `writer`.
+    #[inline]
+    pub fn give_schema(&mut self, writer: usize, labels: [Option<&str>; 2]) {
+        let Some(first) = self.schema else { return };
+        let is_new = self.last_writer.replace(writer) != Some(writer);
+        for (source, label) in (first..).zip(labels) {
+            if is_new {
+                self.values[source].clear();
+                self.give(source, label.unwrap_or_default().as_bytes());
+            } else if !self.values[source].is_empty() {
                 self.given.push(source);
             }
         }

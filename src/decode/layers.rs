@@ -13,10 +13,9 @@ const OTHER: u32 = 1;
 const SCHEMA: u32 = 1 << 1;
 const PAYLOAD: u32 = 1 << 2;
 const SPECVERSION: u32 = 1 << 3;
-const BASE64: u32 = 1 << 4;
-const IMAGE: u32 = 1 << 5;
-const OP: u32 = 1 << 6;
-const SOURCE: u32 = 1 << 7;
+const IMAGE: u32 = 1 << 4;
+const OP: u32 = 1 << 5;
+const SOURCE: u32 = 1 << 6;
 
 /// What `key` at the top of layer `depth` hints at.
 pub fn signal(key: &str, depth: usize) -> u32 {
@@ -24,7 +23,6 @@ pub fn signal(key: &str, depth: usize) -> u32 {
         "schema" => SCHEMA,
         "payload" => PAYLOAD,
         "specversion" => SPECVERSION | OTHER,
-        "data_base64" => BASE64 | OTHER,
         "before" | "after" => IMAGE | OTHER,
         "op" => OP | OTHER,
         "source" => SOURCE | OTHER,
@@ -39,7 +37,7 @@ pub const fn borne_out_by(value_type: ValueType) -> u32 {
     let bits = match value_type {
         ValueType::Object => SCHEMA | IMAGE | SOURCE,
         ValueType::Null => SCHEMA | IMAGE,
-        ValueType::String => SPECVERSION | BASE64 | IMAGE | OP,
+        ValueType::String => SPECVERSION | IMAGE | OP,
         _ => 0,
     };
     (bits | OTHER | PAYLOAD) * 0x0101_0101
@@ -63,12 +61,4 @@ pub fn correct(assumed: &[Envelope], signals: u32) -> Option<Vec<Envelope>> {
     let layers = (assumed.len() + usize::from(!holds_rows)).min(MAX_LAYERS);
     let wrong = (0..layers).find(|depth| envelope(signals, *depth) != assumed.get(*depth).copied())?;
     Some(assumed.iter().take(wrong).copied().chain(envelope(signals, wrong)).collect())
-}
-
-/// Whether a CloudEvent holds its data as base64.
-pub fn hides_data(layers: &[Envelope], signals: u32) -> bool {
-    layers
-        .iter()
-        .enumerate()
-        .any(|(depth, layer)| *layer == Envelope::CloudEvents && signals >> (depth * BITS) & BASE64 != 0)
 }

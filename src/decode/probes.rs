@@ -71,6 +71,22 @@ impl Test {
         }
     }
 
+    /// Its field and its replacement, or the newly required one in the replacement's place.
+    pub fn paths(&self) -> [Option<&Path>; 2] {
+        match &self.probe.subject {
+            Subject::Field { path, replacement } => [Some(path), replacement.as_ref()],
+            Subject::Require { path } => [None, Some(path)],
+            _ => [None, None],
+        }
+    }
+
+    /// In Avro and Protobuf a message carries all that its schema declares, even beneath a null or an empty array.
+    #[inline]
+    pub fn declare(&mut self, field: bool, replacement: bool) {
+        self.state.outcome.carries |= field;
+        self.state.outcome.has_replacement |= replacement;
+    }
+
     #[inline]
     fn end_scope(&mut self) {
         let state = &mut self.state;

@@ -38,6 +38,11 @@ pub struct Tally {
     latest: usize,
     sources: BTreeSet<[Option<usize>; 2]>,
     last_sources: Option<[Option<usize>; 2]>,
+    pub(super) has_plain_json: bool,
+    /// By the decoder's number for a writer: the envelopes that its messages have had.
+    pub(super) writers: Vec<Vec<Vec<Envelope>>>,
+    /// The offset of a message whose schema cannot be had just now, and why.
+    pub(super) waiting: Option<(i64, Arc<str>)>,
 }
 
 /// Some messages: how many, and their extreme offsets and timestamps.
@@ -117,6 +122,11 @@ impl Tally {
         self.survey.stretch.messages
     }
 
+    /// Whether a message waits for the registry. It and all later ones are left unread, so the caller may as well stop.
+    pub fn is_waiting(&self) -> bool {
+        self.waiting.is_some()
+    }
+
     /// The size of the values read so far.
     pub fn bytes(&self) -> u64 {
         self.survey.bytes
@@ -166,6 +176,16 @@ impl Tally {
     #[inline]
     pub(super) fn note_envelopes(&mut self, envelopes: &[Envelope]) {
         self.survey.census.envelopes.extend(envelopes);
+    }
+
+    #[inline]
+    pub(super) fn note_writer(&mut self, writer: usize, layers: &[Envelope]) {
+        if self.writers.len() <= writer {
+            self.writers.resize(writer + 1, Vec::new());
+        }
+        if !self.writers[writer].iter().any(|known| known.iter().eq(layers)) {
+            self.writers[writer].push(layers.to_vec());
+        }
     }
 
     fn place_of(&mut self, variant: &Arc<Variant>) -> usize {

@@ -1,19 +1,29 @@
+mod agreement;
+mod avro;
+mod framing;
+mod protobuf;
+
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
+use super::schema::{Schema, SchemaFormat};
 use super::*;
 use crate::domain::census::Census;
 use crate::domain::label::Sources;
 use crate::domain::path::{Path, Segment};
-use crate::domain::probe::Probe;
+use crate::domain::probe::{Finding, Probe};
 use crate::domain::record::{Header, Record};
 use crate::domain::subject::Kind;
 
 fn survey(setup: &Setup, headers: &[Header], messages: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Survey {
-    let mut decoder = Decoder::new(setup);
+    read_all(Decoder::new(setup), headers, messages)
+}
+
+fn read_all(mut decoder: Decoder, headers: &[Header], messages: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Survey {
     let mut tally = decoder.tally();
     for (offset, message) in (0..).zip(messages) {
         decoder.read(&Record { offset, value: Some(message.as_ref()), headers, ..Record::default() }, true, &mut tally);
@@ -48,14 +58,50 @@ fn probe(kind: Value, replacement: Option<&str>) -> Probe {
 fn check(probe: &Probe, cases: &[(Value, &str)]) {
     let setup = Setup { probes: vec![probe.clone()], maps: ["prices".parse().unwrap()].into(), ..Setup::default() };
     for (message, expected) in cases {
-        let finding = survey(&setup, &[], [message.to_string()]).findings.remove(0);
-        let found = [(finding.undecodable, "undecodable"), (finding.old, "old"), (finding.carries, "carries")];
-        assert_eq!(
-            found.iter().find(|(hit, _)| hit.is_some()).map_or("clean", |(_, name)| name),
-            *expected,
-            "{message}"
-        );
+        assert_eq!(outcome(&survey(&setup, &[], [message.to_string()]).findings[0]), *expected, "{message}");
     }
+}
+
+fn outcome(finding: &Finding) -> &'static str {
+    let found = [(finding.undecodable, "undecodable"), (finding.old, "old"), (finding.carries, "carries")];
+    found.iter().find(|(hit, _)| hit.is_some()).map_or("clean", |(_, name)| name)
+}
+
+/// Avro if it starts like JSON, and otherwise Protobuf.
+fn writer_schema(text: &str, version: Option<&str>) -> Arc<WriterSchema> {
+    let format = if text.starts_with(['{', '[']) { SchemaFormat::Avro } else { SchemaFormat::Protobuf };
+    Arc::new(WriterSchema::new(Schema::parse(format, text, &[]).unwrap(), version.map(str::to_owned)).unwrap())
+}
+
+fn files(texts: &[&str]) -> Schemas {
+    let files = texts.iter().map(|text| SchemaFile { schema: writer_schema(text, None), id: None }).collect();
+    Schemas { files, catalog: None }
+}
+
+fn bytes(hexadecimal: &str) -> Vec<u8> {
+    hex::decode(hexadecimal.replace(' ', "")).unwrap()
+}
+
+fn census_by(schemas: &Schemas, headers: &[Header], messages: &[&str]) -> Census {
+    let decoder = Decoder::new(&Setup::default()).with_schemas(schemas.clone());
+    read_all(decoder, headers, messages.iter().map(|message| bytes(message))).census
+}
+
+#[track_caller]
+fn check_by(schema: &str, probe: &Probe, cases: &[(&str, &str)]) {
+    let setup = Setup { probes: vec![probe.clone()], ..Setup::default() };
+    for (message, expected) in cases {
+        let survey = read_all(Decoder::new(&setup).with_schemas(files(&[schema])), &[], [bytes(message)]);
+        assert_eq!(outcome(&survey.findings[0]), *expected, "{message}");
+    }
+}
+
+fn variants(census: &Census) -> Vec<String> {
+    census.variants.iter().map(|(variant, census)| format!("{variant}: {}", census.seen.count)).collect()
+}
+
+fn faults(census: &Census) -> Vec<(&str, u64)> {
+    census.faults.iter().map(|(cause, count)| (cause.as_str(), *count)).collect()
 }
 
 #[test]
@@ -186,7 +232,11 @@ fn envelopes_are_unwrapped() {
     let cases = [
         (json!({"specversion": "1.0", "type": "A", "data": {"amount": 1}}), "old"),
         (json!({"specversion": "1.0", "type": "A", "amount": 1, "data": {}}), "clean"),
-        (json!({"specversion": "1.0", "type": "A", "data_base64": "e30="}), "undecodable"),
+        (json!({"specversion": "1.0", "type": "A", "data_base64": "AAE="}), "undecodable"),
+        (json!({"specversion": "1.0", "type": "A", "data": "{\"amount\":1"}), "undecodable"),
+        (json!({"specversion": "1.0", "type": "A", "data_base64": "eyJhbW91bnQiOjF9"}), "old"),
+        (json!({"before": null, "after": "{\"amount\":1,\"money\":2}", "op": "c", "source": {}}), "carries"),
+        (json!({"after": "{\"amount\":1"}), "clean"),
         (json!({"schema": {"fields": []}, "payload": {"amount": 1}}), "old"),
         (json!({"schema": {}, "payload": {"amount": 1}, "id": 1}), "clean"),
         (change(Value::Null), "carries"),
@@ -194,7 +244,7 @@ fn envelopes_are_unwrapped() {
     ];
     check(&probe(json!({"field": "amount"}), Some("money")), &cases);
     let mixed = census(cases.iter().map(|(message, _)| message.to_string()));
-    assert_eq!(mixed.fields()[&"amount".parse().unwrap()].seen.count, 4);
+    assert_eq!(mixed.fields()[&"amount".parse().unwrap()].seen.count, 6);
 }
 
 #[test]

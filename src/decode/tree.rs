@@ -1,7 +1,11 @@
 //! A trie of the places that messages have had. Every format's walker steps through it and reports what it meets.
 
+mod declared;
+
 use foldhash::HashMap;
 
+use self::declared::Bindings;
+pub use self::declared::Keys;
 use super::Fault;
 use super::labels::Labels;
 use super::layers;
@@ -40,7 +44,7 @@ struct Node {
     slot: Slot,
     signal: u32,
     hooked: bool,
-    gives_label: bool,
+    wants_value: bool,
 }
 
 #[derive(Default)]
@@ -51,6 +55,10 @@ struct Detail {
     /// Indexes of the patterns that match down to here and go on.
     patterns: Vec<usize>,
     hooks: Vec<Hook>,
+    /// It is where an envelope keeps what it wraps.
+    is_wrapped: bool,
+    /// The last record type met here, and where its fields start among the bindings.
+    bound: (u64, usize),
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -87,6 +95,7 @@ impl Touch {
 pub struct Tree {
     nodes: Vec<Node>,
     details: Vec<Detail>,
+    bindings: Bindings,
     patterns: Vec<(Path, Hook)>,
     tops: Vec<(Vec<Envelope>, NodeId)>,
     top: NodeId,
@@ -99,8 +108,10 @@ pub struct Tree {
     /// The envelopes that the walk assumes, outermost first.
     pub layers: Vec<Envelope>,
     pub signals: u32,
-    /// The event is a string, so whatever fields it has cannot be seen.
-    pub opaque: bool,
+    /// Events that are strings, so that whatever fields they have cannot be seen.
+    pub opaque: u32,
+    /// A Protobuf message has fields that its schema lacks.
+    pub has_unknown_fields: bool,
     pub touched: Vec<Touch>,
     /// Whether to note how this message's values look.
     pub profiling: bool,
@@ -124,6 +135,7 @@ impl Tree {
         let mut tree = Self {
             nodes: Vec::new(),
             details: Vec::new(),
+            bindings: Bindings::default(),
             patterns,
             tops: Vec::new(),
             top: IGNORED,
@@ -134,7 +146,8 @@ impl Tree {
             tests,
             layers: Vec::new(),
             signals: 0,
-            opaque: false,
+            opaque: 0,
+            has_unknown_fields: false,
             touched: Vec::new(),
             profiling: false,
             looks: Vec::new(),
@@ -146,6 +159,7 @@ impl Tree {
     /// Forgets every node. Slots stay, since tallies refer to them.
     pub fn clear(&mut self) {
         (self.nodes, self.details, self.tops) = (vec![Node::default()], vec![Detail::default()], Vec::new());
+        self.bindings = Bindings::default();
         self.assume(self.layers.clone());
     }
 
@@ -162,7 +176,7 @@ impl Tree {
     #[inline]
     pub fn begin(&mut self, headers: &[Header]) -> NodeId {
         self.walk += 1 << 8;
-        (self.signals, self.opaque) = (0, false);
+        (self.signals, self.opaque, self.has_unknown_fields) = (0, 0, false);
         self.touched.clear();
         self.looks.clear();
         self.labels.begin(headers);
@@ -211,7 +225,16 @@ impl Tree {
     /// Whether the walker should follow a visit with [`Tree::text`] or [`Tree::number`].
     #[inline(always)]
     pub fn wants_value(&self, node: NodeId) -> bool {
-        self.profiling || self.node(node).gives_label
+        self.profiling || self.node(node).wants_value
+    }
+
+    pub fn holds_event(&self, node: NodeId) -> bool {
+        self.details[node.0 as usize].is_wrapped
+    }
+
+    /// The string at `node` held JSON, which has been walked.
+    pub fn saw_through(&mut self, node: NodeId) {
+        self.opaque -= u32::from(self.details[node.0 as usize].role == Role::Event(0));
     }
 
     pub fn text(&mut self, node: NodeId, text: &[u8]) {
@@ -245,7 +268,8 @@ impl Tree {
             match *hook {
                 // Debezium's `before` is null for an insert, which is no row at all.
                 Hook::Top if held == Held::Null => return,
-                Hook::Top => self.opaque |= matches!(value_type, ValueType::String | ValueType::Bytes),
+                Hook::Top if matches!(value_type, ValueType::String | ValueType::Bytes) => return self.opaque += 1,
+                Hook::Top => {}
                 Hook::Test(test, part) => self.tests[test].meet(part, held),
                 Hook::Label(_) => {}
             }
@@ -256,7 +280,7 @@ impl Tree {
     fn look_up(&mut self, parent: NodeId, previous: Option<NodeId>, key: &str) -> Result<NodeId, Fault> {
         let child = match self.details[parent.0 as usize].children.get(key) {
             Some(child) => *child,
-            None => match self.add_key(parent, key)? {
+            None => match self.add_key(parent, key, false)? {
                 Some(child) => child,
                 None => return self.any_key(parent),
             },
@@ -278,10 +302,10 @@ impl Tree {
         Ok(self.details[parent.0 as usize].any_key)
     }
 
-    /// A node of its own for `key`, unless the key is data.
-    fn add_key(&mut self, parent: NodeId, key: &str) -> Result<Option<NodeId>, Fault> {
+    /// A node of its own for `key`, unless the key is data, as one that a schema has `declared` never is.
+    fn add_key(&mut self, parent: NodeId, key: &str, declared: bool) -> Result<Option<NodeId>, Fault> {
         let detail = &self.details[parent.0 as usize];
-        let crowded = detail.children.len() >= MAX_KEYS;
+        let crowded = !declared && detail.children.len() >= MAX_KEYS;
         let child = match detail.role {
             Role::Ignored => return Ok(None),
             Role::Wrapper(depth) if self.layers[depth].inner_keys().contains(&key) => self.add_layer(depth + 1),
@@ -298,7 +322,7 @@ impl Tree {
                 if crowded {
                     self.slots.make_map(slot);
                 }
-                let is_data = self.slots.is_map(slot) || maps::is_data(key);
+                let is_data = !declared && (self.slots.is_map(slot) || maps::is_data(key));
                 // A probe is tested on the real key, even where the census says `*`.
                 let names_it = |index: &usize| matches!(&self.patterns[*index].0.segments()[depth], Segment::Key(own) if **own == *key);
                 if is_data && !detail.patterns.iter().any(names_it) {
@@ -331,7 +355,8 @@ impl Tree {
     /// The top of the envelope at `depth`, or past the last of them, of the event.
     fn add_layer(&mut self, depth: usize) -> NodeId {
         if depth < self.layers.len() {
-            return self.add(UNCOUNTED, Detail { role: Role::Wrapper(depth), ..Detail::default() });
+            return self
+                .add(UNCOUNTED, Detail { role: Role::Wrapper(depth), is_wrapped: depth > 0, ..Detail::default() });
         }
         // A row's `version` counts its updates, so it is read only where it is the one source named.
         let counter =
@@ -341,6 +366,7 @@ impl Tree {
             .filter(|index| !matches!(self.patterns[*index].1, Hook::Label(source) if Some(source) == counter));
         let mut detail = self.event_detail(0, patterns.collect());
         detail.hooks.insert(0, Hook::Top);
+        detail.is_wrapped = depth > 0;
         self.add(UNCOUNTED, detail)
     }
 
@@ -368,9 +394,9 @@ impl Tree {
     }
 
     fn add(&mut self, slot: Slot, detail: Detail) -> NodeId {
-        let gives_label = detail.hooks.iter().any(|hook| matches!(hook, Hook::Label(_)));
+        let wants_value = detail.is_wrapped || detail.hooks.iter().any(|hook| matches!(hook, Hook::Label(_)));
         let hooked = detail.hooks.iter().any(|hook| !matches!(hook, Hook::Label(_)));
-        self.nodes.push(Node { slot, hooked, gives_label, ..Node::default() });
+        self.nodes.push(Node { slot, hooked, wants_value, ..Node::default() });
         self.details.push(detail);
         self.met.resize(self.met.len().max(self.slots.len()), 0);
         NodeId(self.nodes.len() as u32 - 1)

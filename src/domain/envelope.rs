@@ -20,7 +20,7 @@ impl Envelope {
     /// The keys that hold the event itself.
     pub fn inner_keys(self) -> &'static [&'static str] {
         match self {
-            Self::CloudEvents => &["data"],
+            Self::CloudEvents => &["data", "data_base64"],
             Self::Connect => &["payload"],
             Self::Debezium => &["before", "after"],
         }

@@ -20,6 +20,7 @@ pub mod plan;
 pub mod probe;
 pub mod reason;
 pub mod record;
+pub mod schema_id;
 pub mod series;
 pub mod stance;
 pub mod standing;

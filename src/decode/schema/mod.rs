@@ -15,6 +15,7 @@ use prost_reflect::MessageDescriptor;
 use serde_json::Value;
 
 pub use self::avro::AvroSchema;
+pub(super) use self::avro::fixed_behind;
 pub use self::protobuf::MessageChoice;
 use crate::domain::change::model::Model;
 use crate::domain::change::outline::{OutlineEntry, OutlineError, ReaderUsage};

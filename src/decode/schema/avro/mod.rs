@@ -188,7 +188,7 @@ fn defined_name(schema: &Schema) -> Option<&Name> {
     }
 }
 
-fn fixed_behind(schema: &Schema) -> Option<&FixedSchema> {
+pub fn fixed_behind(schema: &Schema) -> Option<&FixedSchema> {
     match schema {
         Schema::Fixed(fixed)
         | Schema::Duration(fixed)
