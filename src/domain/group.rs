@@ -18,6 +18,8 @@ pub struct Presence {
     pub active_at: Time,
     pub members: usize,
     pub commits: BTreeMap<i32, Commit>,
+    /// When the group last committed on each partition for which Kafka has since dropped its offset.
+    pub dropped: BTreeMap<i32, Time>,
     pub forgotten_at: Option<Time>,
 }
 
@@ -45,7 +47,9 @@ impl Presence {
         let commits: BTreeMap<_, _> = sighting.offsets.iter().map(commit).collect();
         let moved = commits.values().any(|commit| commit.moved_at == Some(now));
         let idle = known.filter(|known| !moved && known.forgotten_at.is_none() && known.members == sighting.members);
+        let earlier = known.into_iter().flat_map(Self::commit_times);
         Self {
+            dropped: earlier.filter(|(partition, _)| !commits.contains_key(partition)).collect(),
             first_seen: known.map_or(now, |known| known.first_seen),
             active_at: idle.map_or(now, |known| known.active_at),
             members: sighting.members,
@@ -65,6 +69,12 @@ impl Presence {
 
     pub fn committed(&self, partition: i32) -> Option<i64> {
         self.commits.get(&partition).filter(|_| self.is_in_kafka()).map(|commit| commit.offset)
+    }
+
+    /// When it was last seen to commit on each partition, whether or not Kafka still has the offset.
+    pub fn commit_times(&self) -> impl Iterator<Item = (i32, Time)> {
+        let kept = self.commits.iter().filter_map(|(partition, commit)| Some((*partition, commit.moved_at?)));
+        kept.chain(self.dropped.iter().map(|(partition, at)| (*partition, *at)))
     }
 
     pub fn last_commit_at(&self) -> Option<Time> {

@@ -368,10 +368,13 @@ impl<'a, 'e> Case<'a, 'e> {
     }
 
     fn unreported(&self) -> Option<Basis<'a>> {
-        let commits = &self.group.presence.as_ref()?.commits;
-        let unnamed = commits.iter().find(|(partition, commit)| {
-            commit.moved_at.is_some_and(|at| self.group.usage.misses_commit(**partition, at, self.evidence.timing))
-        });
-        unnamed.map(|(partition, _)| Basis::Unreported { partition: *partition })
+        let (usage, Evidence { topic, timing, .. }) = (&self.group.usage, self.evidence);
+        // No report will name a partition that a topic made again no longer has, so any later one stands in.
+        let made_up_for =
+            |partition, at| topic.log(partition).is_none() && usage.named.values().any(|named| *named > at);
+        let mut commits = self.group.presence.as_ref()?.commit_times();
+        let unnamed = commits
+            .find(|(partition, at)| usage.misses_commit(*partition, *at, timing) && !made_up_for(*partition, *at));
+        unnamed.map(|(partition, _)| Basis::Unreported { partition })
     }
 }

@@ -1,8 +1,13 @@
 //! Reasons that come from messages, and from how far they have been read.
 
+use std::collections::BTreeMap;
+
+use lastreader::domain::label::{self, Variant};
+use lastreader::domain::probe::Probe;
 use lastreader::domain::reason::Step::StopWriting;
 use lastreader::domain::subject::Subject;
 use lastreader::domain::time::Span;
+use lastreader::domain::topic::Retention;
 use lastreader::domain::verdict::Stage;
 
 use crate::simulation::kafka::Partition;
@@ -179,6 +184,52 @@ fn what_was_compacted_away_unread_may_have_been_old() {
     world.budget = 0;
     put(put(&mut world, 1, Old), 1, New).wait("1h").budget = 100;
     world.pass().remove("writes-settling").wait("7d").remove("");
+}
+
+#[test]
+fn a_hole_found_reading_backward_is_dated_by_the_message_after_it() {
+    let mut world = compacted();
+    world.budget = 0;
+    put(put(world.write(New).wait("30d"), 1, Old), 1, New).open();
+    // The first stretch ends just above the hole, and the second holds only a month-old message.
+    world.budget = 3;
+    world.pass().pass().remove("writes-settling");
+}
+
+#[test]
+fn a_quiet_log_is_not_stale_because_two_passes_outran_its_reader() {
+    let mut world = migrated(Fax);
+    world.budget = 0;
+    world.write(New).wait("30s").write(New).remove("");
+}
+
+#[test]
+fn a_message_with_no_version_counts_as_the_lowest_seen_for_its_type() {
+    for (seen, counts) in [(&["1", "2"][..], true), (&["2", label::OTHER], true), (&["0", "1"], false), (&[], false)] {
+        let World { mut census, deprecation, .. } = empty(Version);
+        let any = census.variants.values().next().unwrap().clone();
+        for version in seen.iter().map(|text| Some(label::Version::new(text))).chain([None]) {
+            census.variants.insert(Variant { event: Some("Paid".to_owned()), version }, any.clone());
+        }
+        assert_eq!(Probe::new(&deprecation, &census).takes_unversioned(Some("Paid")), counts, "{seen:?}");
+    }
+}
+
+#[test]
+fn only_the_delete_policy_lets_a_log_expire() {
+    for (policy, millis, bytes, expected) in [
+        ("delete", "3600000", "-1", "1h"),
+        ("delete", "-1", "-1", "forever"),
+        ("delete", "9223372036854775807", "1000", "1,000 bytes a partition"),
+        ("compact, delete", "3600000", "-1", "1h, compacted"),
+        ("compact", "3600000", "1000", "compacted"),
+        ("", "3600000", "1000", "forever"),
+    ] {
+        let settings =
+            BTreeMap::from([("cleanup.policy", policy), ("retention.ms", millis), ("retention.bytes", bytes)]);
+        assert_eq!(Retention::from_settings(|name| settings.get(name).copied()).unwrap().to_string(), expected);
+    }
+    assert_eq!(Retention::from_settings(|_| None), None);
 }
 
 #[test]

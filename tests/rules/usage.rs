@@ -4,7 +4,8 @@ use lastreader::domain::census::SchemaField;
 use lastreader::domain::envelope::Envelope;
 use lastreader::domain::standing::State::{Clear, Fallback, Reading, Unknown};
 use lastreader::domain::subject::Subject;
-use lastreader::domain::usage::{MAX_STATEMENTS, UsageSource};
+use lastreader::domain::time::Time;
+use lastreader::domain::usage::{MAX_STATEMENTS, MAX_USAGE_PATHS, Needs, Statement, Usage, UsageSource};
 
 use crate::simulation::kafka::Shape::Both;
 use crate::simulation::{needs, path};
@@ -153,6 +154,40 @@ fn a_commit_that_no_report_names_makes_the_group_unknown() {
     world.wait("1s").write(Both).consume("sms").is("sms", Unknown).forget("sms").is("sms", Unknown);
     world.clone().declare("sms", "reads=money").is("sms", Clear);
     world.typed("sms", "new", &[0], "reads=money").is("sms", Clear);
+}
+
+#[test]
+fn an_unreported_commit_still_counts_after_kafka_drops_the_offset() {
+    let mut world = expanded();
+    world.kafka.partitions.push(Default::default());
+    world.typed("sms", "new", &[0], "reads=money").consume("sms").show("sms", 1, None).is("sms", Unknown);
+    world.wait("1s").typed("sms", "new", &[0], "reads=money").is("sms", Unknown).kafka.recreate(1);
+    world.pass().is("sms", Clear);
+}
+
+#[test]
+fn usage_past_a_limit_is_refused() {
+    let timing = expanded().timing;
+    let said = |source, by: String, needs| Statement {
+        source,
+        by,
+        release: None,
+        partitions: [0].into(),
+        at: Time::default(),
+        needs,
+    };
+    let mut usage = Usage::default();
+    let mut declare = |by: usize| usage.accept(said(UsageSource::Declared, by.to_string(), needs("reads=id")), &timing);
+    assert!((0..MAX_STATEMENTS).chain([0]).all(|by| declare(by).is_ok()));
+    assert!(declare(MAX_STATEMENTS).unwrap_err().starts_with("instance: "));
+    for (paths, accepted) in [(MAX_USAGE_PATHS, true), (MAX_USAGE_PATHS + 1, false)] {
+        let reads =
+            Needs { reads: Some((0..paths).map(|key| path(&format!("key{key}"))).collect()), ..Needs::default() };
+        assert_eq!(
+            Usage::default().accept(said(UsageSource::Traced, "pod".to_owned(), reads), &timing).is_ok(),
+            accepted
+        );
+    }
 }
 
 #[test]
