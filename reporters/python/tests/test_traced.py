@@ -1,6 +1,7 @@
 import copy
 import dataclasses
 import enum
+import functools
 import json
 import pickle
 import sys
@@ -12,18 +13,20 @@ from conftest import fixture
 from pydantic import BaseModel, TypeAdapter
 
 from lastreader import _paths, _tracer
-from lastreader._tracer import Tracer
+from lastreader._tracer import Tracer, sampler
 
 
 def new_tracer(heartbeat=30, maps=(), trust_native=False):
-    return Tracer(heartbeat, maps, trust_native, lambda: None)
+    tracer = Tracer(heartbeat, maps, trust_native, lambda: None)
+    tracer.sample = functools.partial(sampler(lambda _: tracer), types.SimpleNamespace(topic=lambda: "orders"))
+    return tracer
 
 
 def reads(use, data=None, **settings):
     """What `use` touches. It must see no difference between the traced message and a plain one."""
     data = data or fixture("order.json")
     tracer = new_tracer(**settings)
-    traced = tracer.trace(copy.deepcopy(data))
+    traced = tracer.sample(copy.deepcopy(data))
     result = use(traced)
     paths = tracer.unsent(with_glances=True)
     assert result == use(data)
@@ -125,7 +128,7 @@ def test_changes_stay_and_missing_keys_raise():
 def test_a_missing_or_empty_parent_does_not_claim_all_beneath_it():
     tracer = new_tracer()
     for items in ([], [{"sku": 1}], None):
-        for item in tracer.trace({"items": items})["items"] or []:
+        for item in tracer.sample({"items": items})["items"] or []:
             item["sku"]
         if items == []:
             assert tracer.unsent(with_glances=False) == []
@@ -147,14 +150,14 @@ def test_endless_names_do_not_grow_the_tree():
     tracer = new_tracer(heartbeat=1e6)
     for number in range(20_000):
         outer, inner = f"k{number % 100}", f"k{number // 100}"
-        tracer.trace({outer: {inner: 1}})[outer][inner]
+        tracer.sample({outer: {inner: 1}})[outer][inner]
     paths = tracer.unsent(with_glances=True)
     assert len(paths) <= _paths.MAX_PATHS + 1
     assert "k99" in paths
 
 
 def traced_count(tracer, messages):
-    return sum(tracer.trace(message) is not message for message in messages)
+    return sum(tracer.sample(message) is not message for message in messages)
 
 
 def test_a_quiet_topic_is_traced_in_full_and_a_busy_one_in_part():
@@ -170,7 +173,7 @@ def test_a_rare_shape_or_event_type_is_always_traced():
     traced_count(tracer, [{"type": "created"}] * 10_000)
     assert traced_count(tracer, [{"type": "refunded"}, {"type": "created", "fax": 1}] * 20) == 40
     message = {"type": "created"}
-    assert tracer.trace(message, kind="from a header") is not message
+    assert tracer.sample(message, kind="from a header") is not message
 
 
 def test_endless_shapes_are_sampled_in_bounded_memory():
@@ -181,9 +184,9 @@ def test_endless_shapes_are_sampled_in_bounded_memory():
 
 def test_silent_until_traced_and_whole_for_what_cannot_be_traced():
     tracer = new_tracer()
-    assert tracer.trace(None) is None
+    assert tracer.sample(None) is None
     assert tracer.unsent(with_glances=True) is None
-    assert tracer.trace(b"raw") == b"raw"
+    assert tracer.sample(b"raw") == b"raw"
     assert tracer.unsent(with_glances=False) == ["*"]
 
 

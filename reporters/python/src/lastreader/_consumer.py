@@ -1,6 +1,6 @@
 import weakref
 from collections.abc import Callable, Hashable
-from typing import Any, TypeAlias, TypeVar, Unpack
+from typing import Any, Protocol, TypeAlias, TypeVar, Unpack
 
 import confluent_kafka
 from confluent_kafka import Message, TopicPartition
@@ -12,27 +12,22 @@ T = TypeVar("T")
 Callback: TypeAlias = Callable[[Any, list[TopicPartition]], None]
 
 
+class Trace(Protocol):
+    def __call__(self, message: Message, data: T, kind: Hashable = None) -> T:
+        """Returns the decoded message `data`, or a copy that records what is touched. Use only what it returns.
+
+        `kind` is the event type, needed only when it is not in a usual top-level key.
+        """
+
+
 class Consumer(confluent_kafka.Consumer):
     """A confluent-kafka consumer that reports its usage. It follows the assignment, so polling costs nothing more."""
 
     def __init__(self, config: dict[str, Any], **options: Unpack[Options]) -> None:
         super().__init__(config)
         self._reporter = Reporter(config["group.id"], **options)
-        self._tracers: dict[str | None, Any] = {}
+        self.trace: Trace = self._reporter._sample
         weakref.finalize(self, self._reporter.close)
-
-    def trace(self, message: Message, data: T, kind: Hashable = None) -> T:
-        """Returns the decoded message `data`, or a copy that records what is touched. Use only what it returns.
-
-        `kind` is the event type, needed only when it is not in a usual top-level key.
-        """
-        try:
-            tracer = self._tracers[message.topic()]
-        except KeyError:
-            topic = message.topic()
-            tracer = self._tracers[topic] = self._reporter._topic(topic or "").tracer
-        traced: T = tracer.trace(data, kind)
-        return traced
 
     def subscribe(
         self,

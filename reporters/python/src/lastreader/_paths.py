@@ -9,16 +9,14 @@ MAX_DEPTH = 32
 _NEEDS_QUOTES = re.compile(r'\A\$?\Z|[.\[\]"*,\\\s\x00-\x1f\x7f-\x9f]')
 _DATA = re.compile(
     r"""
-      \A[-+]?\d+\Z | \d{5}
-    | [0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12} | [0-9a-f]{16}
-    | @.*\. | ://
-    | \d{1,3}(\.\d{1,3}){3} | \A[0-9a-f]*:[0-9a-f]*:[0-9a-f:]*\Z
-    | \d{4}[-/.]\d{1,2} | \d{1,2}[-/.]\d{4}
+      \A(?![-+]1\Z)[\W_]*\d[\W\d_]*\Z | \d{5}      # a number or an IPv4 address
+    | [0-9a-f]{12}                                 # a hash, or the end of a UUID
+    | @.*\. | :// | \A[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*\Z
+    | \d{4}-\d\d-\d\d
     | [\ud800-\udfff]
     """,
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
-_TOKEN = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=(.*\d){2})[\w+/=-]{16,}")
 
 
 def child(path: str, key: str) -> str:
@@ -42,4 +40,11 @@ def leaf(path: str) -> str:
 
 def is_data(key: str) -> bool:
     """Whether a key looks like an id, an address or a date, and so is a value that must not be sent."""
-    return len(key.encode(errors="replace")) > 128 or bool(_DATA.search(key) or _TOKEN.fullmatch(key))
+    if len(key.encode(errors="replace")) > 128 or _DATA.search(key):
+        return True
+    return any(_is_random(word) for word in re.findall(r"[a-zA-Z0-9]{12,}", key))
+
+
+def _is_random(word: str) -> bool:
+    runs = re.findall(r"[a-z]+|[A-Z]+|[0-9]+", word)
+    return sum(run.isdigit() for run in runs) >= 3 or (len(word) >= 14 and len(runs) * 5 >= len(word) * 3)

@@ -12,7 +12,7 @@ from lastreader import _options, _typed
 from lastreader._client import TIMEOUT, Client
 from lastreader._options import Options, log
 from lastreader._partitions import Partitions
-from lastreader._tracer import Tracer
+from lastreader._tracer import Tracer, sampler
 
 T = TypeVar("T")
 
@@ -27,6 +27,9 @@ class Topic:
         self.partitions = Partitions()
         maps = _options.names(options, "maps", name)
         self.tracer = Tracer(heartbeat, maps, options.get("trust_native", False), on_news)
+
+    def topic(self) -> str:
+        return self.name
 
     def usage(self, with_glances: bool) -> dict[str, Any]:
         if self.model is not None:
@@ -58,6 +61,7 @@ class Reporter:
             "release": _options.text(options, "release"),
         }
         self._topics: dict[str, Topic] = {}
+        self._sample = sampler(lambda topic: self._topic(topic).tracer)
         self._news, self._stop, self._done = threading.Event(), threading.Event(), threading.Event()
         threading.Thread(target=self._run, name="lastreader-reporter", daemon=True).start()
         atexit.register(self.close)
@@ -70,7 +74,7 @@ class Reporter:
     def trace(self, topic: str, partition: int, data: T, kind: Hashable = None) -> T:
         """Returns a decoded message, or a copy that records what is touched. Use only what it returns."""
         self.saw(topic, partition)
-        return cast(T, self._topic(topic).tracer.trace(data, kind))
+        return cast(T, self._sample(self._topic(topic), data, kind))
 
     def set_assigned(self, topic: str, partition: int, assigned: bool) -> None:
         """Follows the assignment, so that idle partitions are covered too."""

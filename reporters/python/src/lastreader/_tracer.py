@@ -3,7 +3,7 @@
 import random
 import sys
 from collections.abc import Callable, Collection, Hashable
-from typing import Any
+from typing import Any, Protocol
 
 from lastreader._options import log
 from lastreader._traced import Tree
@@ -31,27 +31,17 @@ class Tracer:
         self._warned = False
         self._has_traced = False
         self._unsent: set[str] = set()
-        self._event_type_key = _EVENT_TYPE_KEYS[0]
+        self.event_type_key = _EVENT_TYPE_KEYS[0]
         self._full_allowance = ALL_PER_SECOND * heartbeat
         self.renew()
 
     def renew(self) -> None:
         self._allowance = self._full_allowance
-        self._to_skip: dict[int, int] = {}
+        self.skips: dict[int, bytearray] = {}
         self._traced: dict[int, int] = {}
 
-    def trace(self, data: Any, kind: Hashable = None) -> Any:
-        # Only a shape's hash is kept, since keys and event types may be data.
-        try:
-            shape = hash((kind, data.get(self._event_type_key), *data))
-        except (AttributeError, TypeError):
-            shape = 0
-        if to_skip := self._to_skip.get(shape):
-            self._to_skip[shape] = to_skip - 1
-            return data
-        return self._trace_unless_crowded(data, shape)
-
-    def _trace_unless_crowded(self, data: Any, shape: int) -> Any:
+    def trace(self, data: Any, shape: int) -> Any:
+        """Takes a message that has no skip left, and sets how many of its shape to skip next."""
         if data is None:
             return data
         if shape not in self._traced and len(self._traced) >= MAX_SHAPES:
@@ -60,10 +50,10 @@ class Tracer:
         else:
             count = self._traced[shape] = self._traced.get(shape, 0) + 1
             if count >= FIRST_OF_A_SHAPE and self._allowance <= 1:
-                self._to_skip[shape] = self._random.randrange(2 * ONE_IN - 1)
+                self.skips[shape] = bytearray(self._random.randrange(2 * ONE_IN - 1))
             if count == 1 and type(data) is dict:
                 keys = (key for key in _EVENT_TYPE_KEYS if isinstance(data.get(key), str))
-                self._event_type_key = next(keys, self._event_type_key)
+                self.event_type_key = next(keys, self.event_type_key)
         self._allowance -= 1
         self._has_traced = True
         return self._tree.root.wrap(data)
@@ -87,3 +77,30 @@ class Tracer:
 
     def sent(self) -> None:
         self._unsent.clear()
+
+
+class HasTopic(Protocol):
+    def topic(self) -> str | None: ...
+
+
+def sampler(tracer_for: Callable[[str], Tracer]) -> Callable[..., Any]:
+    """Returns the function that every message passes through. A skipped message costs this one call."""
+    tracers: dict[str | None, Tracer] = {}
+
+    def trace(message: HasTopic, data: Any, kind: Hashable = None) -> Any:
+        try:
+            tracer = tracers[message.topic()]
+        except KeyError:
+            tracer = tracers[message.topic()] = tracer_for(message.topic() or "")
+        # Only a shape's hash is kept, since keys and event types may be data.
+        try:
+            shape = hash((data.get(tracer.event_type_key), tuple(data), kind))
+        except (AttributeError, TypeError):
+            shape = 0
+        try:
+            tracer.skips[shape].pop()
+        except LookupError:
+            return tracer.trace(data, shape)
+        return data
+
+    return trace
