@@ -151,8 +151,7 @@ impl Decoder {
             return None;
         };
         let met = &mut self.known.met[number];
-        tree.labels.give_schema(number, [met.writer.name.as_deref(), met.writer.version.as_deref()]);
-        tree.labels.resolve();
+        tree.labels.resolve_with_schema(number, [met.writer.name.as_deref(), met.writer.version.as_deref()]);
         tally.note_writer(number, &tree.layers);
         if !met.layers.as_ref().is_some_and(|layers| layers.iter().eq(&tree.layers)) {
             let declared = |test: &Test| test.paths().map(|path| met.writer.declared(&tree.layers, path?));

@@ -17,7 +17,8 @@ pub struct Labels {
     given: Vec<usize>,
     readers: Vec<LabelReader>,
     schema: Option<usize>,
-    last_writer: Option<usize>,
+    /// The writer whose schema alone gave the last message's labels.
+    settled_by: Option<usize>,
 }
 
 /// One order of preference among the sources.
@@ -104,24 +105,24 @@ impl Labels {
         }
     }
 
-    /// Gives the name and the version of the writer's schema, whose number is `writer`.
+    /// Like [`Labels::resolve`], given the name and the version of the writer's schema, whose number is `writer`.
     #[inline]
-    pub fn give_schema(&mut self, writer: usize, labels: [Option<&str>; 2]) {
-        let Some(first) = self.schema else { return };
-        let is_new = self.last_writer.replace(writer) != Some(writer);
-        for (source, label) in (first..).zip(labels) {
-            if is_new {
-                self.values[source].clear();
-                self.give(source, label.unwrap_or_default().as_bytes());
-            } else if !self.values[source].is_empty() {
-                self.given.push(source);
-            }
+    pub fn resolve_with_schema(&mut self, writer: usize, labels: [Option<&str>; 2]) {
+        let alone = self.given.is_empty().then_some(writer);
+        if alone.is_some() && alone == self.settled_by {
+            return;
         }
+        for (source, label) in self.schema.into_iter().flat_map(|first| (first..).zip(labels)) {
+            self.give(source, label.unwrap_or_default().as_bytes());
+        }
+        self.resolve();
+        self.settled_by = alone;
     }
 
     /// Settles each reader's labels for the message just walked.
     #[inline]
     pub fn resolve(&mut self) {
+        self.settled_by = None;
         for reader in &mut self.readers {
             let best = |label: usize| {
                 let ranked = self.given.iter().filter_map(|source| Some((reader.ranks.get(*source)?[label]?, *source)));

@@ -70,6 +70,7 @@ pub struct Known {
     fingerprints: Vec<Option<u64>>,
     entries: Vec<Entry>,
     by_id: HashMap<SchemaId, Result<usize, Fault>>,
+    latest: Option<(SchemaId, usize)>,
     misses: usize,
     /// The files that no id is stated for: the one JSON Schema, and the others.
     pub json_file: Option<usize>,
@@ -91,10 +92,12 @@ impl Known {
 
     #[inline]
     pub fn find(&mut self, id: SchemaId) -> Result<usize, Unread> {
-        match self.by_id.get(&id) {
-            Some(found) => Ok((*found)?),
-            None => self.fetch(id),
+        if let Some((_, schema)) = self.latest.filter(|(latest, _)| *latest == id) {
+            return Ok(schema);
         }
+        let schema = self.by_id.get(&id).copied().map_or_else(|| self.fetch(id), |found| Ok(found?))?;
+        self.latest = Some((id, schema));
+        Ok(schema)
     }
 
     #[inline(never)]

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::Fault;
 use super::slots::{Slot, UNCOUNTED};
-use super::tree::{Touch, Tree};
+use super::tree::{Touch, Tree, parts_of};
 use crate::domain::census::{Census, FieldCensus, MAX_VARIANTS, Sightings, VariantCensus, merge_into};
 use crate::domain::contents::{Contents, Extent};
 use crate::domain::envelope::Envelope;
@@ -17,6 +17,10 @@ use crate::domain::record::Record;
 use crate::domain::series::Series;
 use crate::domain::time;
 use crate::domain::value::{Profile, Types};
+
+/// Optional fields give one event type several shapes. Long ones share a place, to bound a tally's memory.
+const SHAPES: usize = 32;
+const LONGEST_KEPT_SHAPE: usize = 256;
 
 /// What one stretch held. The census has yet to go through [`Census::absorb`], which applies the limits.
 #[derive(Debug, Default)]
@@ -82,9 +86,9 @@ struct VariantTally {
     variant: Arc<Variant>,
     all: Run,
     series: Series,
-    /// Messages in a row with one shape are added to their fields together.
-    shape: Vec<Touch>,
-    run: Run,
+    /// Messages with one shape are added to their fields together, when another shape takes their place.
+    shapes: [(Vec<Touch>, Run); SHAPES],
+    latest: usize,
     /// By slot: one more than its place in `fields`.
     places: Vec<u32>,
     fields: Vec<(Slot, Run, u8)>,
@@ -92,9 +96,24 @@ struct VariantTally {
 }
 
 impl VariantTally {
-    fn end_run(&mut self) {
-        let run = std::mem::take(&mut self.run);
-        for (slot, type_bit, is_first) in self.shape.iter().map(|touch| touch.parts()) {
+    #[inline]
+    fn run_of(&mut self, shape: &[Touch]) -> &mut Run {
+        if self.shapes[self.latest].0 != shape {
+            let weighed = shape.iter().zip(1_u32..).map(|(touch, place)| touch.wrapping_mul(touch ^ (place << 5)));
+            let hash = weighed.fold(0, u32::wrapping_add);
+            let place = hash.wrapping_mul(0x9e37_79b9) >> (u32::BITS - SHAPES.ilog2());
+            self.latest = if shape.len() > LONGEST_KEPT_SHAPE { 0 } else { place as usize };
+            if self.shapes[self.latest].0 != shape {
+                self.end_run(self.latest);
+                shape.clone_into(&mut self.shapes[self.latest].0);
+            }
+        }
+        &mut self.shapes[self.latest].1
+    }
+
+    fn end_run(&mut self, place: usize) {
+        let run = std::mem::take(&mut self.shapes[place].1);
+        for (slot, type_bit, is_first) in self.shapes[place].0.iter().copied().map(parts_of) {
             if self.places.len() <= slot as usize {
                 self.places.resize(slot as usize + 1, 0);
             }
@@ -163,11 +182,8 @@ impl Tally {
             self.latest = self.place_of(variant);
         }
         let tally = &mut self.variants[self.latest];
-        if tally.shape != tree.touched {
-            tally.end_run();
-            tally.shape.clone_from(&tree.touched);
-        }
-        tally.run.add(&Run { count: 1, offsets: (hit.offset, hit.offset), timestamps: (hit.timestamp, hit.timestamp) });
+        let one = Run { count: 1, offsets: (hit.offset, hit.offset), timestamps: (hit.timestamp, hit.timestamp) };
+        tally.run_of(&tree.touched).add(&one);
         tally.series.add(hit.timestamp, 1);
         tree.looks.iter().for_each(|(slot, look)| tally.profiles.entry(*slot).or_default().add(*look));
         self.note_envelopes(&tree.layers);
@@ -216,7 +232,7 @@ impl Tally {
         census.event_sources = self.sources.iter().filter_map(|[event, _]| source(*event)).collect();
         census.version_sources = self.sources.iter().filter_map(|[_, version]| source(*version)).collect();
         for mut tally in self.variants {
-            tally.end_run();
+            (0..SHAPES).for_each(|place| tally.end_run(place));
             let mut fields = BTreeMap::new();
             for (slot, run, types) in tally.fields.iter().filter(|(slot, ..)| *slot != UNCOUNTED) {
                 let (path, profile) = (tree.slots.path(*slot), tally.profiles.remove(slot).unwrap_or_default());

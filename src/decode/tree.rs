@@ -82,14 +82,12 @@ enum Hook {
 }
 
 /// A slot, one of its types, and whether this is the slot's first entry for the message.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Touch(u32);
+/// As a plain number, lists of them compare as bytes.
+pub type Touch = u32;
 
-impl Touch {
-    #[inline]
-    pub fn parts(self) -> (Slot, u8, bool) {
-        (self.0 >> 9, self.0 as u8, self.0 & 0x100 != 0)
-    }
+#[inline]
+pub fn parts_of(touch: Touch) -> (Slot, u8, bool) {
+    (touch >> 9, touch as u8, touch & 0x100 != 0)
 }
 
 pub struct Tree {
@@ -215,7 +213,7 @@ impl Tree {
         let is_first = *met < self.walk;
         if is_first || *met & u64::from(bit) == 0 {
             *met = (*met).max(self.walk) | u64::from(bit);
-            self.touched.push(Touch(slot << 9 | u32::from(is_first) << 8 | u32::from(bit)));
+            self.touched.push(slot << 9 | u32::from(is_first) << 8 | u32::from(bit));
         }
         if hooked {
             self.run_hooks(id, value_type, held);

@@ -32,31 +32,27 @@ impl Walk<'_> {
         let message = &self.plan.messages[message as usize];
         self.effort.spend(message.fields.len())?;
         let start = self.tree.record(node, &message.keys, Held::Value)?;
-        let (mut narrow, mut wide) = ([0_u64; 4], Vec::new());
-        let words = message.fields.len().div_ceil(64);
-        let seen = narrow.get_mut(..words).unwrap_or_else(|| {
-            wide.resize(words, 0);
-            &mut wide
-        });
+        // The fields met, as bits. Only a message with more than 64 needs memory for them.
+        let (mut first, mut further) = (0_u64, vec![0_u64; message.fields.len().saturating_sub(1) / 64]);
         let mut input = Cursor(bytes);
         while !input.0.is_empty() {
             let (number, wire_type) = tag(&mut input)?;
             if let Some(place) = message.place_of(number) {
-                seen[place / 64] |= 1 << (place % 64);
+                match place {
+                    ..64 => first |= 1 << place,
+                    _ => further[place / 64 - 1] |= 1 << (place % 64),
+                }
                 self.field(&message.fields[place], wire_type, &mut input, self.tree.field(start + place))?;
             } else {
                 skip(&mut input, number, wire_type, self.depth)?;
                 self.tree.has_unknown_fields |= !message.extensions.iter().any(|range| range.contains(&number));
             }
         }
-        for (word, bits) in seen.iter().enumerate() {
-            let mut unseen = !bits;
-            while unseen != 0 {
-                let place = word * 64 + unseen.trailing_zeros() as usize;
-                let Some(field) = message.fields.get(place) else { break };
-                self.absent(field, self.tree.field(start + place))?;
-                unseen &= unseen - 1;
-            }
+        if first != message.first_fields {
+            self.absent_among(&message.fields, first, start)?;
+        }
+        for (word, seen) in (1..).zip(further) {
+            self.absent_among(&message.fields[64 * word..], seen, start + 64 * word)?;
         }
         self.depth -= 1;
         Ok(())
@@ -64,17 +60,25 @@ impl Walk<'_> {
 
     #[inline(always)]
     fn field(&mut self, field: &Field, wire_type: u8, input: &mut Cursor, node: NodeId) -> Result<(), Fault> {
+        if Some(wire_type) == field.single {
+            return self.value(field, input, node, field.zero);
+        }
         match field.shape {
-            Shape::Implicit | Shape::Explicit { .. } if wire_type == field.wire_type => self.value(
-                field,
-                input,
-                node,
-                if matches!(field.shape, Shape::Implicit) { Held::Default } else { Held::Value },
-            ),
             Shape::List => self.list(field, wire_type, input, node),
             Shape::Map { key } if wire_type == DELIMITED => self.entry(field, key, input.delimited()?, node),
             _ => Err(Fault::Mismatch),
         }
+    }
+
+    /// Visits those of the first 64 `fields` whose bit is not in `seen`.
+    fn absent_among(&mut self, fields: &[Field], mut seen: u64, start: usize) -> Result<(), Fault> {
+        while seen != u64::MAX
+            && let Some(field) = fields.get(seen.trailing_ones() as usize)
+        {
+            self.absent(field, self.tree.field(start + seen.trailing_ones() as usize))?;
+            seen |= seen + 1;
+        }
+        Ok(())
     }
 
     #[inline(always)]
@@ -117,6 +121,11 @@ impl Walk<'_> {
                 let bits = u64::from_le_bytes(input.array()?);
                 self.tree.visit_number(node, ValueType::Number, held(bits == 0), f64::from_bits(bits));
             }
+            // The commonest number is spared a second match.
+            Kind::Signed => {
+                let number = input.varint()?.cast_signed();
+                self.tree.visit_number(node, ValueType::Integer, held(number == 0), number);
+            }
             kind => {
                 let number = integer(kind, input)?;
                 self.tree.visit_number(node, ValueType::Integer, held(number == 0), number);
@@ -139,11 +148,11 @@ impl Walk<'_> {
     /// Numbers may come packed or one by one, whatever the schema says.
     fn list(&mut self, field: &Field, wire_type: u8, input: &mut Cursor, node: NodeId) -> Result<(), Fault> {
         let element = self.tree.element(node)?;
-        if wire_type == field.wire_type {
+        if wire_type == field.kind.wire_type() {
             self.tree.visit(node, ValueType::Array, Held::Value);
             return self.value(field, input, element, Held::Value);
         }
-        if wire_type != DELIMITED || field.wire_type == GROUP_START {
+        if wire_type != DELIMITED || matches!(field.kind, Kind::Group(_)) {
             return Err(Fault::Mismatch);
         }
         let mut packed = Cursor(input.delimited()?);

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use prost_reflect::{FieldDescriptor, Kind as Declared, MessageDescriptor};
 
-use crate::decode::tree::Keys;
+use crate::decode::tree::{Held, Keys};
 use crate::domain::value::ValueType;
 
 /// Field numbers below this are found in a table, and others by search.
@@ -76,7 +76,10 @@ pub enum Shape {
 pub struct Field {
     pub number: u32,
     pub kind: Kind,
-    pub wire_type: u8,
+    /// Its wire type, unless it is a list or a map.
+    pub single: Option<u8>,
+    /// What it holds when a zero is on the wire.
+    pub zero: Held,
     pub shape: Shape,
 }
 
@@ -84,6 +87,8 @@ pub struct Message {
     pub keys: Keys,
     /// In the order of their numbers.
     pub fields: Vec<Field>,
+    /// A bit for each of the first 64.
+    pub first_fields: u64,
     pub extensions: Vec<Range<u32>>,
     places: Vec<Option<u16>>,
 }
@@ -137,7 +142,8 @@ impl Compiler {
             places.push(Some(place));
         }
         let keys = Keys::new(declared.iter().map(FieldDescriptor::name));
-        Message { keys, fields, places, extensions: source.extension_ranges().collect() }
+        let first_fields = (0..fields.len().min(64)).map(|place| 1 << place).sum();
+        Message { keys, fields, first_fields, places, extensions: source.extension_ranges().collect() }
     }
 
     fn field(&mut self, field: &FieldDescriptor) -> Field {
@@ -156,12 +162,9 @@ impl Compiler {
             Kind::Message(message) if field.is_group() => Kind::Group(message),
             kind => kind,
         };
-        Field {
-            number: field.number(),
-            kind,
-            wire_type: if field.is_map() { DELIMITED } else { kind.wire_type() },
-            shape,
-        }
+        let single = matches!(shape, Shape::Implicit | Shape::Explicit { .. }).then(|| kind.wire_type());
+        let zero = if matches!(shape, Shape::Implicit) { Held::Default } else { Held::Value };
+        Field { number: field.number(), kind, single, zero, shape }
     }
 
     fn kind(&mut self, declared: Declared) -> Kind {

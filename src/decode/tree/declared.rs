@@ -98,12 +98,12 @@ impl Tree {
     pub fn visit_number(&mut self, node: NodeId, value_type: ValueType, held: Held, number: impl std::fmt::Debug) {
         self.visit(node, value_type, held);
         if self.wants_value(node) {
-            self.spell(node, &number);
+            self.spell(node, number);
         }
     }
 
     #[inline(never)]
-    fn spell(&mut self, node: NodeId, number: &dyn std::fmt::Debug) {
+    fn spell(&mut self, node: NodeId, number: impl std::fmt::Debug) {
         let mut digits = std::io::Cursor::new([0; 32]);
         if write!(digits, "{number:?}").is_ok() {
             self.number(node, &digits.get_ref()[..digits.position() as usize]);
