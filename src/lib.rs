@@ -2,5 +2,12 @@
 //!
 //! `docs/architecture.md` maps the modules and says what each may import.
 
+pub mod api;
+pub mod app;
+pub mod cli;
+pub mod config;
 pub mod decode;
 pub mod domain;
+pub mod kafka;
+pub mod store;
+pub mod web;

@@ -125,8 +125,14 @@ impl Merge for SchemaField {
 }
 
 impl Census {
-    /// Adds `other`, then applies the limits. Set `guessed_version` unless the topic's settings name its source.
+    /// Adds `other`, then applies the limits.
     pub fn absorb(&mut self, other: &Self, guessed_version: bool) {
+        self.add(other);
+        self.settle(guessed_version);
+    }
+
+    /// The result must go through [`Self::settle`] before it is stored or shown.
+    pub fn add(&mut self, other: &Self) {
         self.messages += other.messages;
         self.tombstones += other.tombstones;
         self.undecodable += other.undecodable;
@@ -139,6 +145,10 @@ impl Census {
         self.envelopes.extend(&other.envelopes);
         self.formats.extend(other.formats.iter().cloned());
         self.version_is_counter |= other.version_is_counter;
+    }
+
+    /// Applies the limits. Set `guessed_version` unless the topic's settings name its source.
+    pub fn settle(&mut self, guessed_version: bool) {
         if guessed_version {
             self.forget_counter();
         }

@@ -21,8 +21,6 @@ const MAX_RANGES: usize = 64;
 pub struct Contents {
     pub topic_id: String,
     pub counted: Offsets,
-    /// Offsets in the log that samples have passed over, as of the last reading.
-    pub skipped: i64,
     /// The newest message read. Transaction markers may lie after it.
     pub newest_message: Option<i64>,
     pub fields: BTreeMap<Path, Extent>,
@@ -63,9 +61,8 @@ impl Extent {
 impl Contents {
     /// Adds `other`, keeping only the names that `census` kept, and only what is retained or recent.
     pub fn absorb(&mut self, other: &Self, census: &Census, log: &Log, now: Time) {
-        other.counted.0.iter().for_each(|range| self.counted.insert(range.clone()));
+        other.counted.0.iter().for_each(|run| self.counted.insert(run.offsets.clone()));
         self.counted.forget_below(log.start);
-        self.skipped = log.len() - self.counted.count_within(log.start..log.end);
         self.newest_message = self.newest_message.max(other.newest_message);
         other.fields.iter().for_each(|(path, extent)| merge_into(&mut self.fields, path, extent));
         other.variants.iter().for_each(|(variant, extent)| merge_into(&mut self.variants, variant, extent));
@@ -87,6 +84,11 @@ impl Contents {
         self.variants.retain(|variant, _| census.variants.contains_key(variant));
     }
 
+    /// The share of the log that the census has counted.
+    pub fn coverage(&self, log: &Log) -> f64 {
+        if log.is_empty() { 1.0 } else { self.counted.count_within(log.start..log.end) as f64 / log.len() as f64 }
+    }
+
     /// Offsets from `position` to the log's end, less any transaction markers known to end it.
     pub fn lag(&self, position: i64, log: &Log) -> i64 {
         let after_newest = self.newest_message.map_or(log.start, |offset| offset + 1).clamp(log.start, log.end);
@@ -97,41 +99,57 @@ impl Contents {
 
 /// Disjoint ranges of offsets, in order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Offsets(Vec<Range<i64>>);
+pub struct Offsets(Vec<Run>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Run {
+    offsets: Range<i64>,
+    /// Offsets in gaps that were closed to save space. They stay uncounted, so none is ever counted twice.
+    skipped: i64,
+}
 
 impl Offsets {
-    pub fn insert(&mut self, range: Range<i64>) {
-        if range.is_empty() {
+    pub fn insert(&mut self, offsets: Range<i64>) {
+        if offsets.is_empty() {
             return;
         }
-        let from = self.0.partition_point(|known| known.end < range.start);
-        let to = self.0.partition_point(|known| known.start <= range.end);
-        let joined = self.0[from..to].iter().fold(range, |a, b| a.start.min(b.start)..a.end.max(b.end));
+        let from = self.0.partition_point(|run| run.offsets.end < offsets.start);
+        let to = self.0.partition_point(|run| run.offsets.start <= offsets.end);
+        let joined = self.0[from..to].iter().fold(Run { offsets, skipped: 0 }, |a, b| Run {
+            offsets: a.offsets.start.min(b.offsets.start)..a.offsets.end.max(b.offsets.end),
+            skipped: a.skipped + b.skipped,
+        });
         self.0.splice(from..to, [joined]);
-        // Closing the oldest gap can leave offsets uncounted, but never counts one twice.
         if self.0.len() > MAX_RANGES {
-            self.0[1].start = self.0[0].start;
-            self.0.remove(0);
+            let oldest = self.0.remove(0);
+            let next = &mut self.0[0];
+            next.skipped += oldest.skipped + next.offsets.start - oldest.offsets.end;
+            next.offsets.start = oldest.offsets.start;
         }
     }
 
     #[inline]
     pub fn contains(&self, offset: i64) -> bool {
-        let index = self.0.partition_point(|range| range.end <= offset);
-        self.0.get(index).is_some_and(|range| range.start <= offset)
+        let index = self.0.partition_point(|run| run.offsets.end <= offset);
+        self.0.get(index).is_some_and(|run| run.offsets.start <= offset)
     }
 
     /// The offset after the newest one.
     pub fn end(&self) -> Option<i64> {
-        self.0.last().map(|range| range.end)
+        self.0.last().map(|run| run.offsets.end)
     }
 
+    /// About how many offsets within `bounds` were counted.
     pub fn count_within(&self, bounds: Range<i64>) -> i64 {
-        self.0.iter().map(|range| (range.end.min(bounds.end) - range.start.max(bounds.start)).max(0)).sum()
+        let counted = |Run { offsets, skipped }: &Run| {
+            let shared = (offsets.end.min(bounds.end) - offsets.start.max(bounds.start)).max(0);
+            shared - (*skipped as f64 * shared as f64 / (offsets.end - offsets.start) as f64).ceil() as i64
+        };
+        self.0.iter().map(counted).sum()
     }
 
     fn forget_below(&mut self, offset: i64) {
-        self.0.retain(|range| range.end >= offset);
+        self.0.retain(|run| run.offsets.end >= offset);
     }
 }
 
@@ -143,9 +161,16 @@ mod tests {
     fn ranges_join_where_they_touch() {
         let mut offsets = Offsets::default();
         [10..20, 30..40, 0..5, 20..30].into_iter().for_each(|range| offsets.insert(range));
-        assert_eq!(offsets.0, [0..5, 10..40]);
+        assert_eq!(offsets.0.len(), 2);
         assert_eq!([4, 5, 10, 39, 40].map(|offset| offsets.contains(offset)), [true, false, true, true, false]);
         assert_eq!(offsets.count_within(3..12), 4);
+    }
+
+    #[test]
+    fn many_samples_take_bounded_space_and_still_add_up() {
+        let mut offsets = Offsets::default();
+        (0..1000).for_each(|pass| offsets.insert(pass * 100..pass * 100 + 10));
+        assert_eq!((offsets.0.len(), offsets.count_within(0..100_000)), (MAX_RANGES, 10_000));
     }
 
     #[test]

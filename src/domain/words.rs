@@ -100,7 +100,10 @@ pub fn check_name(what: &str, name: &str) -> Result<(), String> {
 pub fn text_or_number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     match serde_json::Value::deserialize(deserializer)? {
         serde_json::Value::String(text) => Ok(text),
-        serde_json::Value::Number(number) => Ok(number.to_string()),
+        serde_json::Value::Number(number) if !number.is_f64() => Ok(number.to_string()),
+        serde_json::Value::Number(_) => {
+            Err(serde::de::Error::custom("put this in quotes: as numbers, 1.10 and 1.1 are the same"))
+        }
         _ => Err(serde::de::Error::custom("expected text or a number")),
     }
 }

@@ -1,0 +1,176 @@
+//! Load, decide, save: the commands, the views, and the passes that run in the background.
+
+mod apply;
+mod bell;
+mod deprecate;
+pub mod doctor;
+mod dossier;
+mod excuse;
+mod poll;
+mod read;
+pub mod requests;
+pub mod scan;
+mod service;
+mod turn;
+mod usage;
+pub mod views;
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
+use std::time::Duration;
+
+use bell::Bell;
+pub use service::Service;
+pub use usage::describe as describe_needs;
+
+use crate::config::Settings;
+use crate::domain::deprecation::Deprecation;
+use crate::domain::time::{Span, Time};
+use crate::store::{Change, Db, Store};
+
+/// How long a command waits for a new pass over Kafka before going on with the last one.
+const FRESH_LOOK: Duration = Duration::from_secs(3);
+
+pub struct App {
+    pub settings: Settings,
+    pub store: Store,
+    bells: BTreeMap<String, Bells>,
+    stopping: AtomicBool,
+    clock_ahead_ms: AtomicI64,
+}
+
+/// Wakes one cluster's background threads.
+#[derive(Default)]
+struct Bells {
+    poll: Bell,
+    read: Bell,
+    sample: Bell,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    NotFound(String),
+    /// The request is sound, but not at this moment.
+    #[error("{0}")]
+    Refused(String),
+    /// In one entry of a manifest, such as `deprecation[2]`.
+    #[error("{error}")]
+    InEntry { entry: String, error: Box<Error> },
+    #[error("{0:#}")]
+    Internal(#[from] anyhow::Error),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Who is asking.
+#[derive(Clone, Debug)]
+pub struct Actor {
+    pub name: String,
+}
+
+impl Actor {
+    pub fn named(name: &str) -> Self {
+        Self { name: name.to_owned() }
+    }
+
+    fn service() -> Self {
+        Self::named("lastreader")
+    }
+}
+
+impl App {
+    pub fn open(settings: Settings) -> anyhow::Result<Self> {
+        Ok(Self {
+            store: Store::open(settings.database.expose())?,
+            bells: settings.clusters.keys().map(|name| (name.clone(), Bells::default())).collect(),
+            settings,
+            stopping: AtomicBool::new(false),
+            clock_ahead_ms: AtomicI64::new(0),
+        })
+    }
+
+    /// The only clock that commands, views and passes read.
+    pub fn now(&self) -> Time {
+        chrono::Utc::now() + Span::millis(self.clock_ahead_ms.load(Ordering::Relaxed))
+    }
+
+    /// Lets a test pass days without waiting for them.
+    pub fn advance_clock(&self, by: Span) {
+        self.clock_ahead_ms.fetch_add(by.as_millis(), Ordering::Relaxed);
+    }
+
+    pub fn cluster_name(&self, name: Option<&str>) -> Result<&str> {
+        self.settings.cluster(name).map(|(name, _)| name).map_err(Error::Invalid)
+    }
+
+    fn bells(&self, cluster: &str) -> &Bells {
+        &self.bells[cluster]
+    }
+
+    /// Has Kafka polled now and waits a little for it, so that a command sees a topic or commit made a moment ago.
+    fn look_again(&self, cluster: &str) {
+        self.bells(cluster).poll.ring_and_wait(FRESH_LOOK);
+    }
+
+    fn is_stopping(&self) -> bool {
+        self.stopping.load(Ordering::Relaxed)
+    }
+}
+
+/// One write, with who makes it and when.
+struct Edit<'a, 'db> {
+    app: &'a App,
+    db: &'a mut Db<'db>,
+    actor: &'a Actor,
+    now: Time,
+}
+
+impl App {
+    /// Changes one topic under its lock, then brings its deprecations' memory of each group up to date.
+    fn edit_topic<T>(
+        &self,
+        cluster: &str,
+        topic: &str,
+        actor: &Actor,
+        change: impl FnOnce(&mut Edit) -> Result<T>,
+    ) -> Result<T> {
+        crate::domain::words::check_name("topic", topic).map_err(Error::Invalid)?;
+        self.store.write(|db| {
+            db.lock_topic(cluster, topic)?;
+            let mut edit = Edit { app: self, db, actor, now: self.now() };
+            let result = change(&mut edit)?;
+            edit.review(cluster, topic)?;
+            Ok(result)
+        })
+    }
+}
+
+impl Edit<'_, '_> {
+    fn record(
+        &mut self,
+        cluster: &str,
+        topic: &str,
+        deprecation: Option<&str>,
+        group: Option<&str>,
+        change: String,
+    ) -> Result<()> {
+        Ok(self.db.record(&Change {
+            at: self.now,
+            actor: self.actor.name.clone(),
+            cluster: cluster.to_owned(),
+            topic: topic.to_owned(),
+            deprecation: deprecation.map(str::to_owned),
+            group: group.map(str::to_owned),
+            change,
+        })?)
+    }
+
+    /// Saves a deprecation and notes what was done to it.
+    fn save(&mut self, deprecation: &Deprecation, group: Option<&str>, change: String) -> Result<()> {
+        self.db.put_deprecation(deprecation)?;
+        self.record(&deprecation.cluster, &deprecation.topic, Some(&deprecation.id), group, change)
+    }
+}

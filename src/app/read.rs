@@ -1,0 +1,370 @@
+//! Reading messages: in full where a deprecation is open, and by sample elsewhere.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::{ControlFlow, Range};
+use std::time::Instant;
+
+use foldhash::HashMap;
+
+use super::App;
+use super::bell::Bell;
+use super::service::Pass;
+use super::turn::Turn;
+use crate::decode::{Decoder, Survey};
+use crate::domain::plan;
+use crate::domain::record::Record;
+use crate::domain::topic::Topic;
+use crate::kafka::{self, Connection, Inspector, Pace, Reader};
+
+/// Read from one topic between saves, so that one long log does not keep the others waiting.
+const TURN_BYTES: u64 = 256 << 20;
+/// One topic's share of `sample_bytes`.
+const SAMPLE_BYTES: Range<u64> = 64 << 10..4 << 20;
+const FIRST_GUESS_AT_SIZE: u64 = 1000;
+/// Partitions read in one turn. Each has a tally of its own in memory.
+const PARTITIONS_PER_TURN: usize = 128;
+
+type Window = (i32, Range<i64>);
+
+/// What both ways of reading share.
+struct Worker {
+    cluster: String,
+    connection: Connection,
+    /// Made when first needed, and again after an error.
+    clients: Option<Clients>,
+    /// Each topic's mean message size, by which bytes become offsets.
+    sizes: HashMap<String, u64>,
+}
+
+struct Clients {
+    inspector: Inspector,
+    bulk: Reader,
+    sample: Reader,
+}
+
+#[derive(Default)]
+struct Reading {
+    surveys: Vec<(i32, Survey)>,
+    error: Option<kafka::Error>,
+}
+
+impl Worker {
+    fn new(cluster: &str, connection: &Connection) -> Self {
+        Self { cluster: cluster.to_owned(), connection: connection.clone(), clients: None, sizes: HashMap::default() }
+    }
+
+    fn clients(&mut self) -> kafka::Result<&Clients> {
+        let connection = &self.connection;
+        let connect = || {
+            Ok::<_, kafka::Error>(Clients {
+                inspector: Inspector::new(connection)?,
+                bulk: Reader::new(connection, Pace::Bulk)?,
+                sample: Reader::new(connection, Pace::Sample)?,
+            })
+        };
+        let clients = self.clients.take().map_or_else(connect, Ok)?;
+        Ok(self.clients.insert(clients))
+    }
+
+    fn offsets_in(&self, topic: &str, bytes: u64) -> i64 {
+        (bytes / self.sizes.get(topic).copied().unwrap_or(FIRST_GUESS_AT_SIZE)).max(1) as i64
+    }
+
+    /// Up to `bytes` from those of `partitions` that have news, the furthest behind first.
+    fn sample(
+        &mut self,
+        app: &App,
+        turn: &Turn,
+        partitions: impl Iterator<Item = i32>,
+        bytes: u64,
+    ) -> kafka::Result<Reading> {
+        let backlog = |partition: i32| {
+            let (log, contents) = (turn.topic.log(partition)?, turn.contents.get(&partition)?);
+            Some((log.end - contents.counted.end().unwrap_or(0).max(log.start), partition, log, contents))
+                .filter(|(new, ..)| *new > 0)
+        };
+        let mut behind: Vec<_> = partitions.filter_map(backlog).collect();
+        behind.sort_by_key(|(new, ..)| -new);
+        behind.truncate(PARTITIONS_PER_TURN);
+        let messages = self.offsets_in(&turn.name, bytes / behind.len().max(1) as u64);
+        let windows = behind.iter().flat_map(|(_, partition, log, contents)| {
+            plan::sample(contents, log, messages).into_iter().map(|offsets| (*partition, offsets))
+        });
+        self.read(app, turn, &windows.collect::<Vec<_>>(), Some(bytes))
+    }
+
+    /// With a `budget`, each window stops once it has had its share of those bytes.
+    fn read(&mut self, app: &App, turn: &Turn, windows: &[Window], budget: Option<u64>) -> kafka::Result<Reading> {
+        if windows.is_empty() {
+            return Ok(Reading::default());
+        }
+        let clients = self.clients()?;
+        let mut decoder = Decoder::new(&turn.setup());
+        let mut tallies: Vec<_> =
+            windows.iter().map(|(partition, _)| (decoder.tally(), &turn.contents[partition].counted)).collect();
+        let (reader, share) =
+            budget.map_or((&clients.bulk, u64::MAX), |bytes| (&clients.sample, bytes / windows.len() as u64 + 1));
+        let ended = reader.read(&turn.name, windows, &app.stopping, |index, record| {
+            let (tally, counted) = &mut tallies[index];
+            if tally.bytes() >= share {
+                return ControlFlow::Break(());
+            }
+            decoder.read(record, !counted.contains(record.offset), tally);
+            ControlFlow::Continue(())
+        })?;
+        // librdkafka carries on at its old position when a topic is made again.
+        clients.inspector.confirm(&turn.name, &turn.topic.id)?;
+        let mut reading = Reading::default();
+        for (((partition, offsets), (tally, _)), ended) in windows.iter().zip(tallies).zip(ended) {
+            reading.error = reading.error.or(ended.error);
+            if ended.reached > offsets.start {
+                reading.surveys.push((*partition, decoder.finish(tally, offsets.start..ended.reached)));
+            }
+        }
+        let (bytes, messages) = reading.surveys.iter().fold((0, 0), |(bytes, messages), (_, survey)| {
+            (bytes + survey.bytes, messages + survey.stretch.messages as u64)
+        });
+        if let Some(size) = bytes.checked_div(messages) {
+            self.sizes.insert(turn.name.clone(), size.max(50));
+        }
+        Ok(reading)
+    }
+
+    /// For each window that could be read, whether it has a message that passes `test`.
+    fn find(
+        &mut self,
+        app: &App,
+        turn: &Turn,
+        windows: &[Window],
+        test: impl Fn(usize, &Record) -> bool,
+    ) -> kafka::Result<Vec<Option<bool>>> {
+        if windows.is_empty() {
+            return Ok(Vec::new());
+        }
+        let clients = self.clients()?;
+        let mut found = vec![false; windows.len()];
+        let ended = clients.sample.read(&turn.name, windows, &app.stopping, |index, record| {
+            found[index] |= test(index, record);
+            ControlFlow::Continue(())
+        })?;
+        clients.inspector.confirm(&turn.name, &turn.topic.id)?;
+        Ok(windows
+            .iter()
+            .zip(ended)
+            .zip(found)
+            .map(|(((_, offsets), ended), found)| (found || ended.reached == offsets.end).then_some(found))
+            .collect())
+    }
+
+    /// Saves what was read. Returns whether anything was, and without trouble.
+    fn finish(&mut self, app: &App, turn: Turn, reading: kafka::Result<Reading>) -> anyhow::Result<bool> {
+        let Reading { surveys, error } =
+            reading.unwrap_or_else(|error| Reading { surveys: Vec::new(), error: Some(error) });
+        // The log has moved under the reader, which the next poll will show.
+        let moved = error.as_ref().is_some_and(|error| error.is_out_of_range() || error.is_unknown_topic());
+        let problem = error.as_ref().filter(|_| !moved).map(ToString::to_string);
+        if let Some(problem) = problem.as_ref().filter(|problem| turn.problem() != Some(problem)) {
+            tracing::warn!(cluster = self.cluster, topic = turn.name, "cannot read: {problem}");
+        }
+        if error.as_ref().is_some_and(|error| !error.is_denied()) {
+            self.clients = None;
+        }
+        if error.as_ref().is_some_and(kafka::Error::is_out_of_range) {
+            app.bells(&self.cluster).poll.ring();
+        }
+        turn.save(app, &surveys, problem)?;
+        Ok(!surveys.is_empty() && error.is_none())
+    }
+}
+
+/// The topics with an open deprecation.
+fn read_in_full(app: &App, cluster: &str) -> anyhow::Result<BTreeSet<String>> {
+    app.store.read(|db| {
+        Ok(db.all_deprecations(cluster)?.into_iter().filter(|own| own.is_open()).map(|own| own.topic).collect())
+    })
+}
+
+/// Whether the last poll reached the cluster. Reading one that is down would only wait out time-outs.
+fn is_reachable(app: &App, cluster: &str) -> anyhow::Result<bool> {
+    Ok(app.store.read(|db| db.cluster(cluster))?.problem.is_none())
+}
+
+pub struct FullReader {
+    worker: Worker,
+    /// Topics that may have more to read.
+    unfinished: BTreeSet<String>,
+    /// The bell's count when every topic was last given a turn.
+    rings: u64,
+}
+
+impl Pass for FullReader {
+    fn run(&mut self, app: &App) -> anyhow::Result<bool> {
+        let cluster = self.worker.cluster.clone();
+        let rings = self.bell(app).rings();
+        let has_news = std::mem::replace(&mut self.rings, rings) != rings || self.unfinished.is_empty();
+        let mut topics = std::mem::take(&mut self.unfinished);
+        if has_news {
+            topics = if is_reachable(app, &cluster)? { read_in_full(app, &cluster)? } else { BTreeSet::new() };
+        }
+        for name in topics.into_iter().take_while(|_| !app.is_stopping()) {
+            let Some(mut turn) = Turn::load(app, &cluster, &name)?.filter(|turn| turn.topic.stalled.is_none()) else {
+                continue;
+            };
+            let reading = self.take_turn(app, &mut turn, has_news);
+            if self.worker.finish(app, turn, reading)? {
+                self.unfinished.insert(name);
+            }
+        }
+        Ok(!self.unfinished.is_empty())
+    }
+
+    fn bell<'a>(&self, app: &'a App) -> &'a Bell {
+        &app.bells(&self.worker.cluster).read
+    }
+}
+
+impl FullReader {
+    pub fn new(cluster: &str, connection: &Connection) -> Self {
+        Self { worker: Worker::new(cluster, connection), unfinished: BTreeSet::new(), rings: 0 }
+    }
+
+    fn take_turn(&mut self, app: &App, turn: &mut Turn, has_news: bool) -> kafka::Result<Reading> {
+        // Reading backward may stop early, so the census still needs its first look at the whole log.
+        let unseen: Vec<i32> = turn
+            .topic
+            .partitions()
+            .filter(|(partition, log)| !log.is_empty() && turn.contents[partition].counted.end().is_none())
+            .map(|(partition, _)| partition)
+            .collect();
+        if !unseen.is_empty() {
+            return self.worker.sample(app, turn, unseen.into_iter(), SAMPLE_BYTES.end / 4);
+        }
+        if has_news && turn.topic.may_compact() {
+            self.refetch_marks(app, turn)?;
+        }
+        let next = |longest: i64| {
+            let windows = [true, false].into_iter().flat_map(|forward| {
+                let turn = &*turn;
+                turn.topic.partitions().filter_map(move |(partition, log)| {
+                    Some((partition, plan::in_full(&turn.marks(partition), log, longest, forward)?))
+                })
+            });
+            windows.collect::<Vec<Window>>()
+        };
+        let count = next(i64::from(i32::MAX)).len().clamp(1, PARTITIONS_PER_TURN);
+        let mut windows = next(self.worker.offsets_in(&turn.name, TURN_BYTES / count as u64));
+        if windows.len() > count {
+            // In their natural order, a busy topic's first partitions would always take the turn.
+            fastrand::shuffle(&mut windows);
+            windows.truncate(count);
+        }
+        let reading = self.worker.read(app, turn, &windows, None)?;
+        self.check_for_truncation(app, turn, &reading)?;
+        Ok(reading)
+    }
+
+    /// Compaction takes messages from the middle of a log, which only fetching them again shows.
+    fn refetch_marks(&mut self, app: &App, turn: &mut Turn) -> kafka::Result<()> {
+        let marked = turn.topic.partitions().flat_map(|(partition, log)| {
+            turn.marks(partition)
+                .into_iter()
+                .flat_map(|marks| marks.marked_offsets(log))
+                .map(move |offset| (partition, offset))
+        });
+        let windows: Vec<Window> = marked
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .map(|(partition, offset)| (partition, offset..offset + 1))
+            .collect();
+        for ((partition, offsets), found) in windows.iter().zip(self.worker.find(app, turn, &windows, |_, _| true)?) {
+            if found == Some(false) {
+                turn.marks_mut(*partition).for_each(|marks| marks.compacted(offsets.start, app.now()));
+            }
+        }
+        Ok(())
+    }
+
+    /// An unclean election can cut a log and reuse its offsets. So when the leader has changed, look at the last message again.
+    fn check_for_truncation(&mut self, app: &App, turn: &mut Turn, reading: &Reading) -> kafka::Result<()> {
+        let mut doubts = BTreeSet::new();
+        for (partition, Survey { stretch, .. }) in &reading.surveys {
+            let continued = turn.marks(*partition).into_iter().filter(|marks| marks.next == stretch.offsets.start);
+            let changed = continued
+                .filter_map(|marks| marks.epoch)
+                .filter(|(_, known)| stretch.epoch.is_some_and(|(_, epoch)| epoch != *known));
+            let start = turn.topic.log(*partition).map_or(0, |log| log.start);
+            doubts.extend(changed.map(|(offset, epoch)| (*partition, offset.max(start), stretch.offsets.start, epoch)));
+        }
+        let doubts = Vec::from_iter(doubts);
+        let windows: Vec<Window> = doubts.iter().map(|(partition, from, to, _)| (*partition, *from..*to)).collect();
+        let rewritten =
+            self.worker.find(app, turn, &windows, |index, record| record.leader_epoch > Some(doubts[index].3))?;
+        for ((partition, _, next, _), _) in
+            doubts.iter().zip(rewritten).filter(|(_, rewritten)| *rewritten != Some(false))
+        {
+            let Some(log) = turn.topic.log(*partition).copied() else { continue };
+            turn.marks_mut(*partition)
+                .filter(|marks| marks.next == *next)
+                .for_each(|marks| marks.truncated(&log, app.now()));
+        }
+        Ok(())
+    }
+}
+
+pub struct Sampler {
+    worker: Worker,
+    /// When each topic was last sampled, and its state if that left nothing new.
+    sampled: BTreeMap<String, (Instant, Option<Topic>)>,
+}
+
+impl Sampler {
+    pub fn new(cluster: &str, connection: &Connection) -> Self {
+        Self { worker: Worker::new(cluster, connection), sampled: BTreeMap::new() }
+    }
+}
+
+impl Pass for Sampler {
+    fn run(&mut self, app: &App) -> anyhow::Result<bool> {
+        let cluster = self.worker.cluster.clone();
+        if !is_reachable(app, &cluster)? {
+            return Ok(false);
+        }
+        let (topics, in_full) = (app.store.read(|db| db.topics(&cluster))?, read_in_full(app, &cluster)?);
+        self.sampled.retain(|name, _| topics.contains_key(name) && !in_full.contains(name));
+        let last = |name: &str| self.sampled.get(name);
+        let has_news =
+            |(name, topic): &(&String, &Topic)| last(name).is_none_or(|(_, settled)| settled.as_ref() != Some(topic));
+        let readable = topics
+            .iter()
+            .filter(|(name, topic)| topic.stalled.is_none() && topic.retained() > 0 && !in_full.contains(*name));
+        let mut due: Vec<&String> = readable.filter(has_news).map(|(name, _)| name).collect();
+        due.sort_by_key(|name| last(name).map(|(at, _)| *at));
+        let mut budget = app.settings.sample_bytes;
+        let share = (budget / due.len().max(1) as u64).clamp(SAMPLE_BYTES.start, SAMPLE_BYTES.end);
+        for name in due {
+            if budget == 0 || app.is_stopping() {
+                break;
+            }
+            let Some(turn) = Turn::load(app, &cluster, name)? else { continue };
+            let reading = self.worker.sample(app, &turn, turn.contents.keys().copied(), share.min(budget));
+            let surveys = reading.as_ref().map_or(&[][..], |reading| &reading.surveys);
+            budget = budget.saturating_sub(surveys.iter().map(|(_, survey)| survey.bytes).sum());
+            let reached = |partition: i32| {
+                surveys.iter().filter(|(own, _)| *own == partition).map(|(_, survey)| survey.stretch.offsets.end).max()
+            };
+            let settled = turn.topic.partitions().all(|(partition, log)| {
+                log.is_empty() || reached(partition).max(turn.contents[&partition].counted.end()) == Some(log.end)
+            });
+            self.sampled.insert(name.clone(), (Instant::now(), settled.then(|| turn.topic.clone())));
+            if let Err(error) = self.worker.finish(app, turn, reading) {
+                self.sampled.remove(name);
+                return Err(error);
+            }
+        }
+        Ok(false)
+    }
+
+    fn bell<'a>(&self, app: &'a App) -> &'a Bell {
+        &app.bells(&self.worker.cluster).sample
+    }
+}

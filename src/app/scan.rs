@@ -1,0 +1,278 @@
+//! A census of one topic or file, with no server and no database.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::ops::{ControlFlow, Range};
+use std::sync::atomic::AtomicBool;
+
+use anyhow::{Context, anyhow, bail};
+use parking_lot::Mutex;
+use serde::Serialize;
+
+use super::turn;
+use crate::config::{self, Settings, TopicSettings};
+use crate::decode::{Decoder, MAX_MESSAGE_BYTES};
+use crate::domain::census::Census;
+use crate::domain::contents::Contents;
+use crate::domain::envelope::Envelope;
+use crate::domain::label::Version;
+use crate::domain::path::Path;
+use crate::domain::record::Record;
+use crate::domain::time::Time;
+use crate::domain::topic::Log;
+use crate::domain::value::Types;
+use crate::domain::{plan, words};
+use crate::kafka::{Connection, Inspector, Pace, Reader};
+
+/// Small enough to stay in a core's cache between reading and walking.
+const BLOCK_BYTES: usize = 256 << 10;
+const WORKER_STACK: usize = 8 << 20;
+
+/// Is told how much there is to read, and then of each piece read.
+pub trait Progress: Sync {
+    fn total(&self, amount: u64);
+    fn advance(&self, amount: u64);
+}
+
+impl Progress for () {
+    fn total(&self, _: u64) {}
+    fn advance(&self, _: u64) {}
+}
+
+#[derive(Debug, Serialize)]
+pub struct ScanReport {
+    /// Every message read, tombstones and undecodable ones included.
+    pub messages: u64,
+    pub tombstones: u64,
+    pub undecodable: u64,
+    /// Undecodable messages by cause.
+    pub faults: BTreeMap<String, u64>,
+    /// For a sample, how many offsets the log holds.
+    pub sampled_from: Option<i64>,
+    pub formats: Vec<String>,
+    pub envelopes: Vec<Envelope>,
+    pub events: Vec<EventCount>,
+    pub versions: Vec<VersionCount>,
+    pub fields: Vec<FieldCount>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct EventCount {
+    pub event: String,
+    pub count: u64,
+}
+
+#[derive(Debug, Serialize)]
+pub struct VersionCount {
+    pub version: Version,
+    pub count: u64,
+}
+
+#[derive(Debug, Serialize)]
+pub struct FieldCount {
+    pub path: Path,
+    /// Messages that have the path, null or not.
+    pub count: u64,
+    pub types: Types,
+}
+
+pub struct Scan {
+    pub census: Census,
+    pub sampled_from: Option<i64>,
+}
+
+impl Scan {
+    pub fn report(&self) -> ScanReport {
+        let census = &self.census;
+        ScanReport {
+            messages: census.messages,
+            tombstones: census.tombstones,
+            undecodable: census.undecodable,
+            faults: census.faults.clone(),
+            sampled_from: self.sampled_from,
+            formats: census.formats.iter().cloned().collect(),
+            envelopes: census.envelopes.iter().copied().collect(),
+            events: census.events().into_iter().map(|(event, count)| EventCount { event, count }).collect(),
+            versions: census.versions().into_iter().map(|(version, count)| VersionCount { version, count }).collect(),
+            fields: census
+                .fields()
+                .into_iter()
+                .map(|(path, field)| FieldCount { path, count: field.seen.count, types: field.types })
+                .collect(),
+        }
+    }
+}
+
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from).min(16)
+}
+
+/// Runs `work` on `workers` threads, each with its number and a decoder, and adds up what they counted.
+fn in_parallel(
+    workers: usize,
+    settings: &TopicSettings,
+    work: impl Fn(usize, &mut Decoder) -> anyhow::Result<Census> + Sync,
+) -> anyhow::Result<Census> {
+    let setup = turn::setup(settings, &Census::default());
+    let mut census = Census::default();
+    std::thread::scope(|scope| {
+        let (work, setup) = (&work, &setup);
+        let spawn = |worker| {
+            std::thread::Builder::new()
+                .stack_size(WORKER_STACK)
+                .spawn_scoped(scope, move || work(worker, &mut Decoder::new(setup)))
+        };
+        for thread in (0..workers).map(spawn).collect::<std::io::Result<Vec<_>>>()? {
+            census.add(&thread.join().map_err(|_| anyhow!("a reading thread panicked"))??);
+        }
+        anyhow::Ok(())
+    })?;
+    census.settle(settings.version.is_none());
+    Ok(census)
+}
+
+/// Reads all of a topic, or about `sample` messages spread over it. Progress is in offsets.
+pub fn topic(
+    settings: &Settings,
+    cluster: Option<&str>,
+    name: &str,
+    sample: Option<i64>,
+    progress: &dyn Progress,
+) -> anyhow::Result<Scan> {
+    let (cluster, cluster_settings) = settings.cluster(cluster).map_err(anyhow::Error::msg)?;
+    let connection = Connection::new(cluster_settings)?;
+    let inspector = Inspector::new(&connection)?;
+    inspector.cluster()?;
+    let (id, bounds) = inspector.logs(name).map_err(|error| match inspector.topic_names() {
+        Ok(names) if error.is_unknown_topic() => {
+            anyhow!("topic `{name}` does not exist.{}", words::did_you_mean(name, names))
+        }
+        _ => anyhow!("cannot read topic `{name}`: {error}"),
+    })?;
+    let logs: Vec<Log> = bounds.iter().map(|(start, end)| Log::new(*start, *end, Time::default())).collect();
+    let retained: i64 = logs.iter().map(Log::len).sum();
+    let sample = sample.filter(|messages| *messages < retained);
+    let windows_of = |log: &Log| match sample {
+        Some(messages) => plan::sample(
+            &Contents::default(),
+            log,
+            (messages as f64 * log.len() as f64 / retained as f64).ceil() as i64,
+        ),
+        // One partition is split too, since a thread can walk less than a broker can send.
+        None => split(log.start..log.end, cores().div_ceil(logs.len()) as i64),
+    };
+    let windows: Vec<(i32, Range<i64>)> = (0..)
+        .zip(&logs)
+        .flat_map(|(partition, log)| windows_of(log).into_iter().map(move |offsets| (partition, offsets)))
+        .collect();
+    progress.total(windows.iter().map(|(_, offsets)| (offsets.end - offsets.start) as u64).sum());
+    let workers = cores().min(windows.len());
+    let census = in_parallel(workers, &settings.topic(cluster, name), |worker, decoder| {
+        let reader = Reader::new(&connection, if sample.is_some() { Pace::Sample } else { Pace::Bulk })?;
+        let own = windows.iter().skip(worker).step_by(workers).cloned().collect();
+        read_windows(&reader, &inspector, name, own, decoder, progress)
+            .with_context(|| format!("cannot read topic `{name}`"))
+    })?;
+    inspector.confirm(name, &id)?;
+    Ok(Scan { census, sampled_from: sample.map(|_| retained) })
+}
+
+fn split(offsets: Range<i64>, parts: i64) -> Vec<Range<i64>> {
+    let length = ((offsets.end - offsets.start) / parts + 1).max(10_000);
+    offsets.clone().step_by(length as usize).map(|start| start..offsets.end.min(start + length)).collect()
+}
+
+fn read_windows(
+    reader: &Reader,
+    inspector: &Inspector,
+    topic: &str,
+    mut windows: Vec<(i32, Range<i64>)>,
+    decoder: &mut Decoder,
+    progress: &dyn Progress,
+) -> anyhow::Result<Census> {
+    // Only the census is kept, so one tally can take every partition.
+    let mut tally = decoder.tally();
+    while !windows.is_empty() {
+        let ended = reader.read(topic, &windows, &AtomicBool::new(false), |_, record| {
+            decoder.read(record, true, &mut tally);
+            if tally.messages() % 1024 == 0 {
+                progress.advance(1024);
+            }
+            ControlFlow::Continue(())
+        })?;
+        let mut overtaken = Vec::new();
+        for ((partition, offsets), ended) in windows.into_iter().zip(ended) {
+            let Some(error) = ended.error else { continue };
+            // Retention has deleted what was to be read next, so go on from the log's new start.
+            let start = if error.is_out_of_range() {
+                inspector.logs(topic)?.1.get(partition as usize).map(|(start, _)| *start)
+            } else {
+                None
+            };
+            overtaken.push((partition, start.filter(|start| *start > ended.reached).ok_or(error)?..offsets.end));
+        }
+        windows = overtaken;
+    }
+    Ok(decoder.finish(tally, 0..0).census)
+}
+
+/// Hands out whole lines, a block at a time.
+struct Blocks<R> {
+    source: R,
+    /// The start of a line that the last block cut.
+    rest: Vec<u8>,
+    is_first: bool,
+}
+
+impl<R: Read> Blocks<R> {
+    /// Leaves `block` empty at the end.
+    fn next(&mut self, block: &mut Vec<u8>) -> anyhow::Result<()> {
+        block.clear();
+        block.append(&mut self.rest);
+        loop {
+            // Of a line that is too long, only enough is kept to be refused.
+            block.truncate(MAX_MESSAGE_BYTES + 1);
+            let from = block.len();
+            block.reserve(BLOCK_BYTES);
+            if (&mut self.source).take(BLOCK_BYTES as u64).read_to_end(block)? == 0 {
+                break;
+            }
+            if let Some(end) = memchr::memrchr2(b'\n', b'\r', &block[from..]) {
+                self.rest.extend(block.drain(from + end + 1..));
+                break;
+            }
+        }
+        if std::mem::take(&mut self.is_first)
+            && lines(block).next().is_some_and(|line| matches!(line, b"{" | b"[" | b"[{"))
+        {
+            bail!(
+                "it is JSON spread over several lines, and one message a line is needed; `jq -c .` or `jq -c '.[]'` converts it"
+            );
+        }
+        Ok(())
+    }
+}
+
+fn lines(block: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut start = 0;
+    let ends = memchr::memchr2_iter(b'\n', b'\r', block).chain([block.len()]);
+    ends.map(move |end| block[std::mem::replace(&mut start, end + 1)..end].trim_ascii()).filter(|line| !line.is_empty())
+}
+
+/// Reads one message a line. Progress is in bytes.
+pub fn file(source: impl Read + Send, settings: &TopicSettings, progress: &dyn Progress) -> anyhow::Result<Scan> {
+    let blocks = Mutex::new(Blocks { source: config::as_utf8(source), rest: Vec::new(), is_first: true });
+    let census = in_parallel(cores(), settings, |_, decoder| {
+        let (mut tally, mut block) = (decoder.tally(), Vec::new());
+        loop {
+            blocks.lock().next(&mut block)?;
+            if block.is_empty() {
+                return Ok(decoder.finish(tally, 0..0).census);
+            }
+            lines(&block)
+                .for_each(|line| decoder.read(&Record { value: Some(line), ..Record::default() }, true, &mut tally));
+            progress.advance(block.len() as u64);
+        }
+    })?;
+    Ok(Scan { census, sampled_from: None })
+}

@@ -1,0 +1,13 @@
+//! What pages and the API show. Views read stored evidence and never wait on Kafka.
+
+mod deprecation;
+mod group;
+mod topic;
+
+pub use deprecation::{CheckResult, DeprecationView, PartitionView};
+pub(super) use group::topics_read_by;
+pub use group::{Ahead, GroupStatus, GroupSummary, Migration, Readership};
+pub use topic::{ClusterView, FieldView, TopicList, TopicSummary, TopicView, VariantView};
+
+/// Changes shown on one page.
+const HISTORY_LENGTH: i64 = 100;

@@ -1,0 +1,242 @@
+//! Topics: the list, and one with its fields, versions and readers.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::HISTORY_LENGTH;
+use super::group::Readership;
+use crate::app::dossier::Dossier;
+use crate::app::{App, Result};
+use crate::domain::assessment::Assessment;
+use crate::domain::census::{FieldCensus, Sightings};
+use crate::domain::cluster::Cluster;
+use crate::domain::envelope::Envelope;
+use crate::domain::group::Reader;
+use crate::domain::label::{Source, Variant};
+use crate::domain::path::Path;
+use crate::domain::series::Series;
+use crate::domain::stance::{Field, Stance};
+use crate::domain::time::Time;
+use crate::domain::topic::{Retention, Topic};
+use crate::domain::value::Types;
+use crate::domain::words;
+use crate::store::{CensusSummary, Change, HistoryOf};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TopicList {
+    pub clusters: Vec<ClusterView>,
+    pub topics: Vec<TopicSummary>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ClusterView {
+    pub name: String,
+    #[serde(flatten)]
+    pub state: Cluster,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TopicSummary {
+    pub cluster: String,
+    pub name: String,
+    pub team: Option<String>,
+    pub partitions: usize,
+    /// Offsets in the log.
+    pub retained: i64,
+    pub retention: Option<Retention>,
+    pub groups: Vec<String>,
+    pub deprecations: usize,
+    pub deleted_at: Option<Time>,
+    /// Why it cannot be observed or read.
+    pub problem: Option<String>,
+    pub census: CensusSummary,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TopicView {
+    #[serde(flatten)]
+    pub summary: TopicSummary,
+    pub as_of: Option<Time>,
+    /// The share of the log that has been read. Below 1, counts of what is in the log are estimates.
+    pub coverage: f64,
+    pub tombstones: u64,
+    /// Undecodable messages by cause.
+    pub faults: BTreeMap<String, u64>,
+    pub envelopes: Vec<Envelope>,
+    pub event_sources: Vec<Source>,
+    pub version_sources: Vec<Source>,
+    pub fields: Vec<FieldView>,
+    pub variants: Vec<VariantView>,
+    pub readers: Vec<Readership>,
+    pub assessments: Vec<Assessment>,
+    pub history: Vec<Change>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FieldView {
+    pub path: Path,
+    pub types: Types,
+    #[serde(flatten)]
+    pub seen: Sightings,
+    /// Of the decoded messages read.
+    pub share: f64,
+    /// The groups whose usage needs it.
+    pub read_by: Vec<String>,
+    pub fallback_of: Vec<String>,
+    /// Groups that count, and whose usage does not rule it out.
+    pub unknown_to: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct VariantView {
+    #[serde(flatten)]
+    pub variant: Variant,
+    #[serde(flatten)]
+    pub seen: Sightings,
+    pub series: Series,
+}
+
+impl App {
+    pub fn clusters(&self) -> Result<Vec<ClusterView>> {
+        let view =
+            |db: &mut crate::store::Db, name: &String| Ok(ClusterView { name: name.clone(), state: db.cluster(name)? });
+        self.store.read(|db| self.settings.clusters.keys().map(|name| view(db, name)).collect())
+    }
+
+    /// The topics of one cluster, or of all. A deleted one is listed while it has deprecations.
+    pub fn topics(&self, cluster: Option<&str>) -> Result<TopicList> {
+        let only = cluster.map(|name| self.cluster_name(Some(name))).transpose()?;
+        let mut clusters = self.clusters()?;
+        clusters.retain(|cluster| only.is_none_or(|only| only == cluster.name));
+        let mut topics = Vec::new();
+        for ClusterView { name: cluster, .. } in &clusters {
+            self.store.read(|db| {
+                let (deprecated, mut censuses) = (db.deprecated_topics(cluster)?, db.census_summaries(cluster)?);
+                let mut groups: BTreeMap<String, Vec<String>> = BTreeMap::new();
+                db.readerships(cluster)?
+                    .into_iter()
+                    .for_each(|(topic, group)| groups.entry(topic).or_default().push(group));
+                for (name, topic) in db.topics(cluster)? {
+                    let deprecations = deprecated.get(&name).map_or(0, |count| *count as usize);
+                    if deprecations > 0 || (topic.deleted_at.is_none() && self.settings.watches(cluster, &name)) {
+                        let (groups, census) =
+                            (groups.remove(&name).unwrap_or_default(), censuses.remove(&name).unwrap_or_default());
+                        topics.push(self.summary(cluster, &name, &topic, groups, deprecations, census));
+                    }
+                }
+                anyhow::Ok(())
+            })?;
+        }
+        Ok(TopicList { clusters, topics })
+    }
+
+    fn summary(
+        &self,
+        cluster: &str,
+        name: &str,
+        topic: &Topic,
+        mut groups: Vec<String>,
+        deprecations: usize,
+        census: CensusSummary,
+    ) -> TopicSummary {
+        groups.retain(|group| !words::matches_any(&self.settings.ignore_groups, group));
+        TopicSummary {
+            cluster: cluster.to_owned(),
+            name: name.to_owned(),
+            team: self.settings.team_of_topic(name).map(str::to_owned),
+            partitions: topic.logs.len(),
+            retained: topic.retained(),
+            retention: topic.retention,
+            groups,
+            deprecations,
+            deleted_at: topic.deleted_at,
+            problem: topic.stalled.as_ref().map(|stall| stall.problem.clone()).or_else(|| census.problem.clone()),
+            census,
+        }
+    }
+
+    pub fn topic_view(&self, cluster: Option<&str>, name: &str) -> Result<TopicView> {
+        let cluster = self.cluster_name(cluster)?;
+        self.store.read(|db| {
+            let dossier = Dossier::load(db, cluster, name)?;
+            let Dossier { topic, census, groups, .. } = &dossier;
+            let (contents, readers) = (db.contents(cluster, name)?, dossier.readers(self));
+            let assessments = self.assess_topic(db, &dossier, cluster, name)?;
+            let counted = topic.partitions().filter_map(|(partition, log)| {
+                Some(
+                    contents
+                        .get(&partition)
+                        .filter(|own| own.topic_id == topic.id)?
+                        .counted
+                        .count_within(log.start..log.end),
+                )
+            });
+            let variants = census.variants.iter().map(|(variant, own)| VariantView {
+                variant: variant.clone(),
+                seen: own.seen,
+                series: own.series.clone(),
+            });
+            Ok(TopicView {
+                summary: self.summary(
+                    cluster,
+                    name,
+                    topic,
+                    groups.keys().cloned().collect(),
+                    assessments.len(),
+                    CensusSummary::of(census),
+                ),
+                as_of: topic.observed_at(dossier.cluster.observed_at),
+                coverage: if topic.retained() == 0 {
+                    1.0
+                } else {
+                    counted.sum::<i64>() as f64 / topic.retained() as f64
+                },
+                tombstones: census.tombstones,
+                faults: census.faults.clone(),
+                envelopes: census.envelopes.iter().copied().collect(),
+                event_sources: census.event_sources.iter().cloned().collect(),
+                version_sources: census.version_sources.iter().cloned().collect(),
+                fields: census
+                    .fields()
+                    .into_iter()
+                    .map(|(path, field)| self.field_view(path, &field, &dossier, &readers))
+                    .collect(),
+                variants: variants.collect(),
+                readers: readers.iter().map(|reader| self.readership(name, reader, &dossier, &contents)).collect(),
+                assessments,
+                history: db.history(HistoryOf::Topic { cluster, topic: name }, HISTORY_LENGTH)?,
+            })
+        })
+    }
+
+    fn field_view(&self, path: Path, seen: &FieldCensus, dossier: &Dossier, readers: &[Reader]) -> FieldView {
+        let (timing, now) = (self.settings.timing(), self.now());
+        let field = Field { path: &path, replacement: None, census: &dossier.census };
+        let [mut read_by, mut fallback_of, mut unknown_to] = Default::default();
+        for reader in readers.iter().filter(|reader| reader.counts()) {
+            let stances: Vec<_> = reader
+                .usages()
+                .flat_map(|usage| usage.current(&timing, now))
+                .map(|statement| field.stance(&statement.needs))
+                .collect();
+            let touched = reader
+                .usages()
+                .flat_map(|usage| usage.touches(&timing, now))
+                .any(|(_, used, _)| field.is_read_by(used));
+            let list: &mut Vec<String> = match () {
+                () if touched || stances.contains(&Stance::Reads) || stances.contains(&Stance::Requires) => {
+                    &mut read_by
+                }
+                () if stances.contains(&Stance::PassesOn) || stances.iter().all(|stance| *stance == Stance::Silent) => {
+                    &mut unknown_to
+                }
+                () if stances.contains(&Stance::Fallback) => &mut fallback_of,
+                () => continue,
+            };
+            list.push(reader.name.to_owned());
+        }
+        let share = seen.seen.count as f64 / dossier.census.decoded().max(1) as f64;
+        FieldView { path, types: seen.types, seen: seen.seen, share, read_by, fallback_of, unknown_to }
+    }
+}

@@ -1,0 +1,86 @@
+use std::collections::BTreeSet;
+
+use clap::Args;
+
+use super::arguments::Remote;
+use super::{Outcome, output};
+use crate::api::Accepted;
+use crate::app::requests::{Effect, UsageReport};
+use crate::domain::deprecation::cluster_flag;
+use crate::domain::label::Version;
+use crate::domain::path::{self, Path};
+use crate::domain::usage::{LIFETIME, UsageSource};
+use crate::domain::words::shell;
+
+#[derive(Args)]
+#[command(after_help = "It replaces the same declarer's last declaration, and lasts 90 days: run it on each deploy.")]
+pub struct Arguments {
+    /// The consumer group, or a pattern such as 'cache-*'
+    group: String,
+    /// The topic
+    topic: String,
+    /// The fields that it reads; '*' if it passes whole messages on, '' if none
+    #[arg(long, value_name = "PATHS")]
+    reads: Option<Vec<String>>,
+    /// Fields that it reads only when their replacements are missing
+    #[arg(long, value_name = "PATHS")]
+    fallbacks: Option<Vec<String>>,
+    /// Fields without which its decoder fails
+    #[arg(long, value_name = "PATHS")]
+    requires: Option<Vec<String>>,
+    /// The versions that it handles
+    #[arg(long, value_name = "VERSIONS", value_delimiter = ',')]
+    versions: Option<Vec<String>>,
+    /// The event types that it handles
+    #[arg(long, value_name = "TYPES", value_delimiter = ',')]
+    events: Option<Vec<String>>,
+    /// All of this is about one event type
+    #[arg(long, value_name = "TYPE")]
+    in_event: Option<String>,
+    /// Its decoder fails on fields that it does not know
+    #[arg(long)]
+    strict: bool,
+    /// Who declares, where several services share the group
+    #[arg(long = "as", value_name = "DECLARER")]
+    declarer: Option<String>,
+}
+
+fn paths(lists: Option<Vec<String>>) -> anyhow::Result<Option<BTreeSet<Path>>> {
+    Ok(lists.map(|lists| path::parse_list(&lists.join(","))).transpose()?.map(BTreeSet::from_iter))
+}
+
+fn items<T: Ord>(items: Option<Vec<String>>, parse: impl Fn(&str) -> T) -> Option<BTreeSet<T>> {
+    items.map(|items| items.iter().map(|item| item.trim()).filter(|item| !item.is_empty()).map(parse).collect())
+}
+
+pub fn run(arguments: Arguments, remote: &Remote) -> anyhow::Result<Outcome> {
+    let report = UsageReport {
+        group: arguments.group,
+        topic: arguments.topic,
+        source: Some(UsageSource::Declared),
+        cluster: remote.cluster.clone(),
+        event: arguments.in_event,
+        instance: arguments.declarer,
+        reads: paths(arguments.reads)?,
+        fallbacks: paths(arguments.fallbacks)?,
+        requires: paths(arguments.requires)?,
+        versions: items(arguments.versions, Version::new),
+        events: items(arguments.events, str::to_owned),
+        strict: Some(arguments.strict),
+        ..UsageReport::default()
+    };
+    let Accepted { effect } = remote.client()?.post(&["usage"], &report)?;
+    let verb = if effect == Effect::Unchanged { "Renewed" } else { "Declared" };
+    output::sentence(format_args!(
+        "{verb} what `{}` needs from `{}`. It lasts {}.",
+        report.group,
+        report.topic,
+        LIFETIME.roughly()
+    ));
+    let cluster = remote.cluster.as_deref().map(cluster_flag).unwrap_or_default();
+    output::next(format_args!(
+        "`lastreader status {}{cluster}` shows whether it must change anything.",
+        shell(&report.group)
+    ));
+    Ok(Outcome::Yes)
+}

@@ -1,0 +1,64 @@
+use std::io::IsTerminal;
+use std::sync::Arc;
+
+use clap::Args;
+
+use super::arguments::Kafka;
+use super::{Outcome, output};
+use crate::app::{App, Service};
+use crate::config::Settings;
+use crate::domain::time::Span;
+use crate::web::Listener;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A SQLite file or a postgres:// URL [default: lastreader.db]
+    #[arg(long, value_name = "URL")]
+    database: Option<String>,
+    /// [default: 127.0.0.1:8780]
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<String>,
+    /// How often to look at Kafka [default: 30s]
+    #[arg(long, value_name = "DURATION")]
+    refresh: Option<Span>,
+    /// Evidence older than this makes a verdict unknown [default: 5m]
+    #[arg(long, value_name = "DURATION")]
+    stale_after: Option<Span>,
+    /// The longest that a consumer may go between runs [default: 35d]
+    #[arg(long, value_name = "DURATION")]
+    longest_idle: Option<Span>,
+    #[command(flatten)]
+    kafka: Kafka,
+}
+
+pub fn run(arguments: Arguments) -> anyhow::Result<Outcome> {
+    let Arguments { database, listen, refresh, stale_after, longest_idle, kafka } = arguments;
+    let spans = [("refresh", refresh), ("stale_after", stale_after), ("longest_idle", longest_idle)];
+    let spans = spans.map(|(name, span)| (name, span.map(|span| span.to_string())));
+    let settings =
+        Settings::load(&kafka.flags([("database", database), ("listen", listen)].into_iter().chain(spans))?)?;
+    if settings.clusters.is_empty() {
+        settings.cluster(None).map_err(anyhow::Error::msg)?;
+    }
+    start_logging();
+    let listener = Listener::bind(&settings.listen)?;
+    let app = Arc::new(App::open(settings)?);
+    let service = Service::start(&app)?;
+    output::sentence(format_args!("lastreader is listening on http://{}", listener.address()?));
+    listener.serve(app)?;
+    drop(service);
+    tracing::info!("stopped");
+    Ok(Outcome::Yes)
+}
+
+pub(super) fn start_logging() {
+    use tracing::Level;
+    use tracing_subscriber::prelude::*;
+    let ours =
+        tracing_subscriber::filter::Targets::new().with_target("lastreader", Level::INFO).with_default(Level::WARN);
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .with_target(false);
+    tracing_subscriber::registry().with(lines).with(ours).init();
+}

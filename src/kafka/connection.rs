@@ -1,0 +1,112 @@
+//! Settings for reaching one cluster, and clients made from them.
+
+use std::time::Duration;
+
+use anyhow::{bail, ensure};
+use parking_lot::Mutex;
+use rdkafka::config::RDKafkaLogLevel;
+use rdkafka::consumer::{BaseConsumer, ConsumerContext};
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::{ClientConfig, ClientContext};
+
+use crate::config::ClusterSettings;
+use crate::domain::words;
+
+/// Applied after the user's properties, since results depend on them.
+const REQUIRED: [(&str, &str); 6] = [
+    ("allow.auto.create.topics", "false"),
+    ("enable.auto.commit", "false"),
+    ("enable.auto.offset.store", "false"),
+    ("enable.partition.eof", "true"),
+    // The default jumps to the end when retention overtakes a reader.
+    ("auto.offset.reset", "error"),
+    // Java consumers and share groups receive aborted messages by default.
+    ("isolation.level", "read_uncommitted"),
+];
+const COMMON_PROPERTIES: [&str; 9] = [
+    "bootstrap.servers",
+    "security.protocol",
+    "sasl.mechanism",
+    "sasl.username",
+    "sasl.password",
+    "ssl.ca.location",
+    "ssl.certificate.location",
+    "ssl.key.location",
+    "ssl.key.password",
+];
+
+#[derive(Clone)]
+pub struct Connection {
+    config: ClientConfig,
+    brokers: String,
+}
+
+pub(super) type Client = BaseConsumer<Context>;
+
+impl Connection {
+    pub fn new(settings: &ClusterSettings) -> anyhow::Result<Self> {
+        let mut config = ClientConfig::new();
+        config.set("client.id", "lastreader").set("reconnect.backoff.max.ms", "2000");
+        let mut properties = settings.properties();
+        // With no group, a client can neither commit nor join one, whatever else is set.
+        properties.remove("group.id");
+        for (name, value) in &properties {
+            if let Err(KafkaError::ClientConfig(_, problem, ..)) =
+                ClientConfig::new().set(name, value).create_native_config()
+            {
+                let known = ClusterSettings::KEYS.iter().chain(&COMMON_PROPERTIES).filter(|known| *known != name);
+                let hint =
+                    if problem.starts_with("No such") { words::did_you_mean(name, known) } else { String::new() };
+                bail!("Kafka setting `{name}`: {problem}.{hint}");
+            }
+            config.set(name, value);
+        }
+        let brokers =
+            properties.get("bootstrap.servers").or(properties.get("metadata.broker.list")).cloned().unwrap_or_default();
+        ensure!(!brokers.trim().is_empty(), "no brokers are set; pass --brokers HOST:PORT");
+        Ok(Self { config, brokers })
+    }
+
+    pub fn brokers(&self) -> &str {
+        &self.brokers
+    }
+
+    /// `tuning` applies where the user has set nothing.
+    pub(super) fn client(&self, tuning: &[(&str, &str)], log_level: RDKafkaLogLevel) -> super::Result<Client> {
+        let mut config = self.config.clone();
+        for (name, value) in tuning.iter().filter(|(name, _)| self.config.get(name).is_none()).chain(&REQUIRED) {
+            config.set(*name, *value);
+        }
+        Ok(config.set_log_level(log_level).create_with_context(Context::default())?)
+    }
+}
+
+/// Keeps the last complaint about a connection, which says more than the time-out that follows it.
+#[derive(Default)]
+pub(super) struct Context {
+    complaint: Mutex<Option<String>>,
+}
+
+impl Context {
+    /// Serves the client's events, and returns what went wrong since the last call.
+    pub fn complaint(client: &Client) -> Option<String> {
+        while client.poll(Duration::from_millis(1)).is_some() {}
+        rdkafka::consumer::Consumer::context(client).complaint.lock().take()
+    }
+}
+
+impl ClientContext for Context {
+    fn log(&self, _: RDKafkaLogLevel, facility: &str, message: &str) {
+        tracing::debug!(facility, "{message}");
+    }
+
+    fn error(&self, error: KafkaError, reason: &str) {
+        if error.rdkafka_error_code() != Some(RDKafkaErrorCode::AllBrokersDown) {
+            // What follows is timing, which would make one problem look like many.
+            let reason = reason.split(" (after ").next().unwrap_or(reason);
+            *self.complaint.lock() = Some(reason.to_owned());
+        }
+    }
+}
+
+impl ConsumerContext for Context {}

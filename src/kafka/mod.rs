@@ -1,0 +1,49 @@
+//! All use of rdkafka. Nothing here commits, creates a topic or joins another team's group.
+
+mod connection;
+mod ffi;
+mod groups;
+mod inspector;
+mod reader;
+
+pub use connection::Connection;
+pub use ffi::{TopicDescription, delete_embedded_records};
+pub use groups::Groups;
+pub use inspector::{BrokerSettings, Inspector};
+use rdkafka::error::RDKafkaErrorCode;
+pub use reader::{Ended, Pace, Reader};
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    code: RDKafkaErrorCode,
+    message: String,
+}
+
+impl Error {
+    fn new(code: impl Into<RDKafkaErrorCode>, message: impl Into<String>) -> Self {
+        Self { code: code.into(), message: message.into() }
+    }
+
+    pub fn is_unknown_topic(&self) -> bool {
+        matches!(self.code, RDKafkaErrorCode::UnknownTopicOrPartition | RDKafkaErrorCode::UnknownTopic)
+    }
+
+    pub fn is_denied(&self) -> bool {
+        use RDKafkaErrorCode::{ClusterAuthorizationFailed, GroupAuthorizationFailed, TopicAuthorizationFailed};
+        matches!(self.code, TopicAuthorizationFailed | GroupAuthorizationFailed | ClusterAuthorizationFailed)
+    }
+
+    /// The offset asked for is no longer, or not yet, in the log.
+    pub fn is_out_of_range(&self) -> bool {
+        matches!(self.code, RDKafkaErrorCode::AutoOffsetReset | RDKafkaErrorCode::OffsetOutOfRange)
+    }
+}
+
+impl From<rdkafka::error::KafkaError> for Error {
+    fn from(error: rdkafka::error::KafkaError) -> Self {
+        Self::new(error.rdkafka_error_code().unwrap_or(RDKafkaErrorCode::Fail), error.to_string())
+    }
+}
+
+pub type Result<T> = std::result::Result<T, Error>;

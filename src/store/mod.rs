@@ -1,0 +1,64 @@
+//! All use of diesel. Each query is written once, for SQLite and PostgreSQL.
+
+/// Expands one expression for each engine. diesel's `MultiConnection` cannot do batch inserts or upserts.
+macro_rules! on_engine {
+    ($db:expr, |$connection:ident| $query:expr) => {
+        match &mut $db.connection {
+            $crate::store::engine::Connection::Sqlite(pooled) => {
+                let $connection = &mut **pooled;
+                $query
+            }
+            $crate::store::engine::Connection::Postgres(pooled) => {
+                let $connection = &mut **pooled;
+                $query
+            }
+        }
+    };
+}
+
+/// Inserts `$rows`, replacing the listed columns of those that exist.
+macro_rules! upsert {
+    ($db:expr, $table:ident, $rows:expr, $($column:ident),+) => {
+        // 10,000 rows in one statement pass both engines' limits on parameters.
+        $rows.chunks(500).try_for_each(|rows| {
+            let changes = ($($table::$column.eq(diesel::upsert::excluded($table::$column)),)+);
+            on_engine!($db, |connection| {
+                diesel::insert_into($table::table).values(rows).on_conflict($table::table.primary_key()).do_update().set(changes).execute(connection)
+            })
+            .map(drop)
+        })
+    };
+}
+
+mod census;
+mod deprecations;
+mod engine;
+mod groups;
+mod history;
+mod schema;
+mod topics;
+
+use anyhow::Context;
+pub use census::CensusSummary;
+pub use engine::{Db, Store};
+pub use history::{Change, HistoryOf};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub type Result<T> = anyhow::Result<T>;
+
+fn to_body(value: &impl Serialize) -> Result<String> {
+    Ok(serde_json::to_string(value)?)
+}
+
+fn from_body<T: DeserializeOwned>(body: &str) -> Result<T> {
+    serde_json::from_str(body).with_context(|| format!("a stored {} cannot be read", std::any::type_name::<T>()))
+}
+
+fn from_rows<K, T: DeserializeOwned, C: FromIterator<(K, T)>>(rows: Vec<(K, String)>) -> Result<C> {
+    rows.into_iter().map(|(key, body)| Ok((key, from_body(&body)?))).collect()
+}
+
+fn from_optional<T: DeserializeOwned>(body: Option<String>) -> Result<Option<T>> {
+    body.as_deref().map(from_body).transpose()
+}

@@ -1,0 +1,85 @@
+//! The tables, as the migrations leave them.
+
+diesel::table! {
+    clusters (cluster) {
+        cluster -> Text,
+        body -> Text,
+    }
+}
+
+diesel::table! {
+    topics (cluster, topic) {
+        cluster -> Text,
+        topic -> Text,
+        body -> Text,
+    }
+}
+
+diesel::table! {
+    censuses (cluster, topic) {
+        cluster -> Text,
+        topic -> Text,
+        revision -> BigInt,
+        summary -> Text,
+        body -> Text,
+    }
+}
+
+diesel::table! {
+    contents (cluster, topic, partition_number) {
+        cluster -> Text,
+        topic -> Text,
+        partition_number -> Integer,
+        revision -> BigInt,
+        body -> Text,
+    }
+}
+
+diesel::table! {
+    presences (cluster, topic, group_name) {
+        cluster -> Text,
+        topic -> Text,
+        group_name -> Text,
+        body -> Text,
+    }
+}
+
+diesel::table! {
+    usages (cluster, topic, group_name) {
+        cluster -> Text,
+        topic -> Text,
+        group_name -> Text,
+        is_pattern -> Bool,
+        body -> Text,
+    }
+}
+
+diesel::table! {
+    deprecations (id) {
+        id -> Text,
+        cluster -> Text,
+        topic -> Text,
+        body -> Text,
+    }
+}
+
+diesel::table! {
+    marks (deprecation, partition_number) {
+        deprecation -> Text,
+        partition_number -> Integer,
+        body -> Text,
+    }
+}
+
+diesel::table! {
+    history (id) {
+        id -> Text,
+        at -> Timestamp,
+        actor -> Text,
+        cluster -> Text,
+        topic -> Text,
+        deprecation -> Nullable<Text>,
+        group_name -> Nullable<Text>,
+        change -> Text,
+    }
+}

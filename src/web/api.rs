@@ -1,0 +1,114 @@
+//! The JSON API.
+
+use actix_web::http::StatusCode;
+use actix_web::{HttpRequest, HttpResponse, web};
+
+use super::blocking;
+use super::error::Failure;
+use super::extract::{Json, Query};
+use crate::api::{Accepted, InCluster, ManifestResult, OfGroup, PREFIX, Retired};
+use crate::app::requests::{Answer, Check, Deprecate, Deprecated, Effect, Manifest, Named, Retire, UsageReport, Waive};
+use crate::app::views::{CheckResult, DeprecationView, GroupStatus, GroupSummary, TopicList, TopicView};
+use crate::app::{Actor, App};
+use crate::domain::assessment::Assessment;
+
+type Shared = web::Data<App>;
+type Reply<T> = Result<web::Json<T>, Failure>;
+
+pub fn routes(config: &mut web::ServiceConfig) {
+    config.service(
+        web::scope(PREFIX)
+            .route("/topics", web::get().to(topics))
+            .route("/topics/{topic}", web::get().to(topic))
+            .route("/groups", web::get().to(groups))
+            .route("/status", web::get().to(status))
+            .route("/check", web::get().to(check))
+            .route("/deprecations", web::get().to(deprecations))
+            .route("/deprecations", web::post().to(deprecate))
+            .route("/deprecations/{id}", web::get().to(deprecation))
+            .route("/close", web::post().to(close))
+            .route("/reopen", web::post().to(reopen))
+            .route("/withdraw", web::post().to(withdraw))
+            .route("/answer", web::post().to(answer))
+            .route("/waive", web::post().to(waive))
+            .route("/retire", web::post().to(retire))
+            .route("/usage", web::post().to(usage))
+            .route("/apply", web::post().to(apply))
+            .default_service(web::to(no_such_route)),
+    );
+}
+
+async fn reply<T: Send + 'static>(
+    app: Shared,
+    work: impl FnOnce(&App) -> crate::app::Result<T> + Send + 'static,
+) -> Reply<T> {
+    blocking(app, work).await.map(web::Json)
+}
+
+async fn topics(app: Shared, Query(query): Query<InCluster>) -> Reply<TopicList> {
+    reply(app, move |app| app.topics(query.cluster.as_deref())).await
+}
+
+async fn topic(app: Shared, name: web::Path<String>, Query(query): Query<InCluster>) -> Reply<TopicView> {
+    reply(app, move |app| app.topic_view(query.cluster.as_deref(), &name)).await
+}
+
+async fn groups(app: Shared) -> Reply<Vec<GroupSummary>> {
+    reply(app, App::groups).await
+}
+
+async fn status(app: Shared, Query(query): Query<OfGroup>) -> Reply<GroupStatus> {
+    reply(app, move |app| app.group_status(query.cluster.as_deref(), &query.group)).await
+}
+
+async fn check(app: Shared, Query(request): Query<Check>) -> Reply<CheckResult> {
+    reply(app, move |app| app.check(&request)).await
+}
+
+async fn deprecations(app: Shared, Query(query): Query<InCluster>) -> Reply<Vec<Assessment>> {
+    reply(app, move |app| app.assessments(query.cluster.as_deref())).await
+}
+
+async fn deprecation(app: Shared, id: web::Path<String>) -> Reply<DeprecationView> {
+    reply(app, move |app| app.deprecation_view(&id)).await
+}
+
+async fn deprecate(app: Shared, actor: Actor, Json(request): Json<Deprecate>) -> Reply<Deprecated> {
+    reply(app, move |app| app.deprecate(&request, &actor)).await
+}
+
+async fn close(app: Shared, actor: Actor, Json(request): Json<Named>) -> Reply<Assessment> {
+    reply(app, move |app| app.close(&request.target(), &actor)).await
+}
+
+async fn reopen(app: Shared, actor: Actor, Json(request): Json<Named>) -> Reply<Assessment> {
+    reply(app, move |app| app.reopen(&request.target(), &actor)).await
+}
+
+async fn withdraw(app: Shared, actor: Actor, Json(request): Json<Named>) -> Reply<Accepted> {
+    reply(app, move |app| app.withdraw(&request.target(), &actor).map(|()| Accepted { effect: Effect::Changed })).await
+}
+
+async fn answer(app: Shared, actor: Actor, Json(request): Json<Answer>) -> Reply<Assessment> {
+    reply(app, move |app| app.answer(&request, &actor)).await
+}
+
+async fn waive(app: Shared, actor: Actor, Json(request): Json<Waive>) -> Reply<Assessment> {
+    reply(app, move |app| app.waive(&request, &actor)).await
+}
+
+async fn retire(app: Shared, actor: Actor, Json(request): Json<Retire>) -> Reply<Retired> {
+    reply(app, move |app| app.retire(&request, &actor).map(|topics| Retired { topics })).await
+}
+
+async fn usage(app: Shared, actor: Actor, Json(report): Json<UsageReport>) -> Reply<Accepted> {
+    reply(app, move |app| app.report_usage(&report, &actor).map(|effect| Accepted { effect })).await
+}
+
+async fn apply(app: Shared, actor: Actor, Json(manifest): Json<Manifest>) -> Reply<ManifestResult> {
+    reply(app, move |app| app.apply(&manifest, &actor).map(|entries| ManifestResult { entries })).await
+}
+
+async fn no_such_route(request: HttpRequest) -> Result<HttpResponse, Failure> {
+    Err(Failure::new(StatusCode::NOT_FOUND, format!("there is no {} {}", request.method(), request.path())))
+}

@@ -1,0 +1,56 @@
+//! actix-web: the API's routes and the dashboard's pages.
+
+mod api;
+mod error;
+mod extract;
+
+use std::net::{SocketAddr, TcpListener};
+use std::sync::Arc;
+
+use actix_web::{HttpResponse, HttpServer, web};
+use anyhow::{Context, ensure};
+
+use crate::app::App;
+
+/// A bound socket, which can say its address before serving begins.
+pub struct Listener(TcpListener);
+
+impl Listener {
+    /// `address` is `host:port`, or a port on loopback.
+    pub fn bind(address: &str) -> anyhow::Result<Self> {
+        let full = address
+            .trim_start_matches(':')
+            .parse::<u16>()
+            .map_or(address.to_owned(), |port| format!("127.0.0.1:{port}"));
+        let listener = TcpListener::bind(&full).with_context(|| format!("cannot listen on {full}"))?;
+        ensure!(
+            listener.local_addr()?.ip().is_loopback(),
+            "{full} is open to other machines, and nobody would have to sign in"
+        );
+        Ok(Self(listener))
+    }
+
+    pub fn address(&self) -> anyhow::Result<SocketAddr> {
+        Ok(self.0.local_addr()?)
+    }
+
+    /// Serves until SIGTERM or SIGINT.
+    pub fn serve(self, app: Arc<App>) -> anyhow::Result<()> {
+        let app = web::Data::from(app);
+        let server = HttpServer::new(move || {
+            actix_web::App::new()
+                .app_data(app.clone())
+                .configure(api::routes)
+                .route("/healthz", web::get().to(HttpResponse::Ok))
+        });
+        Ok(actix_web::rt::System::new().block_on(async { server.shutdown_timeout(2).listen(self.0)?.run().await })?)
+    }
+}
+
+/// Runs `work` off the event loop, since the database is synchronous.
+async fn blocking<T: Send + 'static>(
+    app: web::Data<App>,
+    work: impl FnOnce(&App) -> crate::app::Result<T> + Send + 'static,
+) -> Result<T, error::Failure> {
+    Ok(web::block(move || work(&app)).await.map_err(anyhow::Error::from).map_err(crate::app::Error::from)??)
+}

@@ -1,0 +1,8 @@
+//! Tests on real servers, driven through the binary. Run them with `./scripts/test`, or under `./scripts/services`.
+
+#![allow(clippy::unwrap_used)]
+
+mod bad_input;
+mod example;
+mod scan;
+mod support;
