@@ -5,4 +5,5 @@
 mod bad_input;
 mod example;
 mod scan;
+mod status;
 mod support;

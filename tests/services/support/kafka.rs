@@ -107,7 +107,8 @@ impl Kafka {
             config: settings.to_vec(),
         };
         let create = || block_on(self.admin.create_topics([&topic], &AdminOptions::new()));
-        until("the topic to be created", create, |result| result.as_ref().is_ok_and(|topics| topics[0].is_ok()));
+        until("the topic to be created", create, |result| result.as_ref().is_ok_and(|topics| topics[0].is_ok()))
+            .unwrap();
         until(
             "the topic to have leaders",
             || self.admin.inner().fetch_watermarks(&name, partitions - 1, Duration::from_secs(2)),
