@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::deprecate::Omitted;
 use super::requests::{Applied, Manifest};
-use super::{Actor, App, Edit, Error, Result};
+use super::{Actor, App, Edit, Error, Owned, Result};
 use crate::domain::usage::UsageSource;
 
 /// Ends the transaction without saving.
@@ -28,19 +28,18 @@ fn in_entry<T>(section: &str, index: usize, result: Result<T>) -> Result<T> {
 
 impl App {
     pub fn apply(&self, manifest: &Manifest, actor: &Actor) -> Result<Vec<Applied>> {
-        let deprecations = manifest
-            .deprecations
-            .iter()
-            .enumerate()
-            .map(|(index, entry)| ("deprecations", index, &entry.cluster, &entry.topic));
-        let declarations = manifest
-            .declarations
-            .iter()
-            .enumerate()
-            .map(|(index, entry)| ("declarations", index, &entry.cluster, &entry.topic));
+        let deprecations =
+            manifest.deprecations.iter().enumerate().map(|(index, entry)| {
+                ("deprecations", index, &entry.cluster, &entry.topic, Owned::Topic(&entry.topic))
+            });
+        let declarations =
+            manifest.declarations.iter().enumerate().map(|(index, entry)| {
+                ("declarations", index, &entry.cluster, &entry.topic, Owned::Group(&entry.group))
+            });
         let mut topics: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
-        for (section, index, cluster, topic) in deprecations.chain(declarations) {
+        for (section, index, cluster, topic, owned) in deprecations.chain(declarations) {
             in_entry(section, index, crate::domain::words::check_name("topic", topic).map_err(Error::Invalid))?;
+            in_entry(section, index, self.authorize(actor, owned))?;
             topics.entry(in_entry(section, index, self.cluster_name(cluster.as_deref()))?).or_default().insert(topic);
         }
         topics.keys().for_each(|cluster| self.look_again(cluster));

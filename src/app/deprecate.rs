@@ -2,7 +2,7 @@
 
 use super::dossier::{Dossier, known_topic};
 use super::requests::{self, Deprecate, Deprecated, Effect, Target};
-use super::{Actor, App, Edit, Error, Result};
+use super::{Actor, App, Edit, Error, Owned, Result};
 use crate::domain::assessment::Assessment;
 use crate::domain::deprecation::{Deprecation, Terms};
 use crate::domain::subject::Subject;
@@ -22,6 +22,7 @@ impl App {
     pub fn deprecate(&self, request: &Deprecate, actor: &Actor) -> Result<Deprecated> {
         let cluster = self.cluster_name(request.cluster.as_deref())?;
         request.target().kind.subject(None).map_err(Error::Invalid)?;
+        self.authorize(actor, Owned::Topic(&request.topic))?;
         // Messages before the log's end as seen now are dated by their timestamps, and later ones when they are read.
         self.look_again(cluster);
         let (effect, deprecation) =
@@ -40,7 +41,7 @@ impl App {
     }
 
     pub fn close(&self, target: &Target, actor: &Actor) -> Result<Assessment> {
-        self.edit_deprecation(target, actor, |edit, mut deprecation| {
+        self.edit_deprecation(Owned::Topic(&target.topic), target, actor, |edit, mut deprecation| {
             let dossier = Dossier::load(edit.db, &deprecation.cluster, &deprecation.topic)?;
             let assessment = dossier.judge(self, edit.db, deprecation.clone(), edit.now, Assessment::of)?;
             match (assessment.stage, deprecation.closed_at) {
@@ -58,7 +59,7 @@ impl App {
     }
 
     pub fn reopen(&self, target: &Target, actor: &Actor) -> Result<Assessment> {
-        self.edit_deprecation(target, actor, |edit, mut deprecation| {
+        self.edit_deprecation(Owned::Topic(&target.topic), target, actor, |edit, mut deprecation| {
             if deprecation.closed_at.take().is_none() {
                 return Ok(());
             }
@@ -85,12 +86,13 @@ impl App {
 
     pub(super) fn edit_deprecation(
         &self,
+        as_owner_of: Owned,
         target: &Target,
         actor: &Actor,
         change: impl FnOnce(&mut Edit, Deprecation) -> Result<()>,
     ) -> Result<Assessment> {
         let cluster = self.cluster_name(target.cluster.as_deref())?;
-        let id = self.edit_topic(cluster, &target.topic, actor, |edit| {
+        let id = self.edit_as_owner(as_owner_of, cluster, &target.topic, actor, |edit| {
             let deprecation = find(edit.db, cluster, target)?;
             let id = deprecation.id.clone();
             change(edit, deprecation).map(|()| id)

@@ -2,7 +2,7 @@
 
 use super::dossier::Dossier;
 use super::requests::{self, Waive};
-use super::{Actor, App, Edit, Error, Result};
+use super::{Actor, App, Edit, Error, Owned, Result};
 use crate::domain::assessment::Assessment;
 use crate::domain::deprecation::{Answer, Deprecation, Excused, Waiver};
 use crate::domain::reason::{Code, Step};
@@ -20,7 +20,7 @@ impl App {
         {
             return Err(Error::Invalid("give exactly one of not_affected, migrating_by and retract".to_owned()));
         }
-        self.edit_deprecation(&request.target(), actor, |edit, mut deprecation| {
+        self.edit_deprecation(Owned::Group(&request.group), &request.target(), actor, |edit, mut deprecation| {
             let (group, ..) = edit.standing(&deprecation, &request.group)?;
             let migrating_by = request
                 .migrating_by
@@ -41,7 +41,7 @@ impl App {
     }
 
     pub fn waive(&self, request: &Waive, actor: &Actor) -> Result<Assessment> {
-        self.edit_deprecation(&request.target(), actor, |edit, mut deprecation| {
+        self.edit_deprecation(Owned::Topic(&request.topic), &request.target(), actor, |edit, mut deprecation| {
             let excuses = match (&request.group, &request.reason) {
                 (Some(group), None) => {
                     let (group, state, strict) = edit.standing(&deprecation, group)?;

@@ -1,5 +1,6 @@
 //! Load, decide, save: the commands, the views, and the passes that run in the background.
 
+mod actor;
 mod apply;
 mod bell;
 mod deprecate;
@@ -19,6 +20,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 use std::time::Duration;
 
+pub use actor::{Actor, Owned, Role};
 use bell::Bell;
 pub use service::Service;
 pub use usage::describe as describe_needs;
@@ -53,6 +55,9 @@ pub enum Error {
     Invalid(String),
     #[error("{0}")]
     NotFound(String),
+    /// The actor's role does not allow it.
+    #[error("{0}")]
+    Forbidden(String),
     /// The request is sound, but not at this moment.
     #[error("{0}")]
     Refused(String),
@@ -64,22 +69,6 @@ pub enum Error {
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
-
-/// Who is asking.
-#[derive(Clone, Debug)]
-pub struct Actor {
-    pub name: String,
-}
-
-impl Actor {
-    pub fn named(name: &str) -> Self {
-        Self { name: name.to_owned() }
-    }
-
-    fn service() -> Self {
-        Self::named("lastreader")
-    }
-}
 
 impl App {
     pub fn open(settings: Settings) -> anyhow::Result<Self> {
@@ -129,7 +118,7 @@ struct Edit<'a, 'db> {
 }
 
 impl App {
-    /// Changes one topic under its lock, then brings its deprecations' memory of each group up to date.
+    /// Changes one topic, which the actor must own.
     fn edit_topic<T>(
         &self,
         cluster: &str,
@@ -137,7 +126,20 @@ impl App {
         actor: &Actor,
         change: impl FnOnce(&mut Edit) -> Result<T>,
     ) -> Result<T> {
+        self.edit_as_owner(Owned::Topic(topic), cluster, topic, actor, change)
+    }
+
+    /// Changes one topic under its lock, then brings its deprecations' memory of each group up to date.
+    fn edit_as_owner<T>(
+        &self,
+        of: Owned,
+        cluster: &str,
+        topic: &str,
+        actor: &Actor,
+        change: impl FnOnce(&mut Edit) -> Result<T>,
+    ) -> Result<T> {
         crate::domain::words::check_name("topic", topic).map_err(Error::Invalid)?;
+        self.authorize(actor, of)?;
         self.store.write(|db| {
             db.lock_topic(cluster, topic)?;
             let mut edit = Edit { app: self, db, actor, now: self.now() };

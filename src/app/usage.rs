@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::dossier::known_topic;
 use super::requests::{self, Effect, Retire, UsageReport};
-use super::{Actor, App, Edit, Error, Result};
+use super::{Actor, App, Edit, Error, Owned, Result};
 use crate::domain::group::Group;
 use crate::domain::time::Time;
 use crate::domain::usage::{MAX_USAGE_PATHS, Needs, Retirement, Statement, Usage, UsageSource};
@@ -19,6 +19,7 @@ impl App {
         let source =
             report.source.ok_or_else(|| Error::Invalid("source: must be declared, typed or traced".to_owned()))?;
         statement(report, source, self.now())?;
+        self.authorize(actor, Owned::Group(&report.group))?;
         if source == UsageSource::Declared && self.store.read(|db| db.topic(cluster, &report.topic))?.is_none() {
             self.look_again(cluster);
         }
@@ -45,6 +46,7 @@ impl App {
         let (cluster, name) = (self.cluster_name(request.cluster.as_deref())?, &request.group);
         words::check_name("group", name).map_err(Error::Invalid)?;
         let because = requests::prose("because", &request.because)?;
+        self.authorize(actor, Owned::Group(name))?;
         // Its last commit must be seen before it is retired, or that commit would look like its return.
         self.look_again(cluster);
         self.store.write(|db| {

@@ -25,6 +25,7 @@ impl From<Error> for Failure {
         match error {
             Error::Invalid(message) => Self::new(StatusCode::BAD_REQUEST, message),
             Error::NotFound(message) => Self::new(StatusCode::NOT_FOUND, message),
+            Error::Forbidden(message) => Self::new(StatusCode::FORBIDDEN, message),
             Error::Refused(message) => Self::new(StatusCode::CONFLICT, message),
             Error::InEntry { entry, error } => Self { entry: Some(entry), ..Self::from(*error) },
             Error::Internal(cause) => {

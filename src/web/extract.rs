@@ -9,8 +9,7 @@ use actix_web::{FromRequest, HttpMessage, HttpRequest, web};
 use serde::de::DeserializeOwned;
 
 use super::error::Failure;
-use crate::api::{ACTOR_HEADER, MAX_REQUEST_BYTES};
-use crate::app::Actor;
+use crate::api::MAX_REQUEST_BYTES;
 
 fn malformed<E: std::fmt::Display>(error: serde_path_to_error::Error<E>) -> Failure {
     let (path, problem) = (error.path().to_string(), error.into_inner());
@@ -73,19 +72,5 @@ impl<T: DeserializeOwned> FromRequest for Query<T> {
     fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
         let pairs = serde_urlencoded::Deserializer::new(url::form_urlencoded::parse(request.query_string().as_bytes()));
         ready(serde_path_to_error::deserialize(pairs).map(Self).map_err(malformed))
-    }
-}
-
-impl FromRequest for Actor {
-    type Error = Failure;
-    type Future = Ready<Result<Self, Failure>>;
-
-    fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
-        let given = request
-            .headers()
-            .get(ACTOR_HEADER)
-            .map(|value| percent_encoding::percent_decode(value.as_bytes()).decode_utf8_lossy());
-        let name = given.filter(|name| crate::domain::words::check_name("actor", name).is_ok());
-        ready(Ok(Self::named(name.as_deref().unwrap_or("a local user"))))
     }
 }

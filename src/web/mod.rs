@@ -3,6 +3,7 @@
 mod api;
 mod error;
 mod extract;
+mod guard;
 
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
@@ -40,6 +41,7 @@ impl Listener {
         let server = HttpServer::new(move || {
             actix_web::App::new()
                 .app_data(app.clone())
+                .wrap(actix_web::middleware::from_fn(guard::guard))
                 .configure(api::routes)
                 .route("/healthz", web::get().to(HttpResponse::Ok))
         });
