@@ -1,5 +1,7 @@
 //! Settings: `lastreader.toml`, then `LASTREADER_*` variables, then flags.
 
+mod formats;
+
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -10,6 +12,7 @@ use figment::error::Kind;
 use figment::providers::{Env, Serialized};
 use serde::Deserialize;
 
+pub use self::formats::{RegistryAuth, SchemaSetting};
 use crate::domain::cluster::Timing;
 use crate::domain::deprecation::DEFAULT_CLUSTER;
 use crate::domain::label::Source;
@@ -37,9 +40,13 @@ pub struct Settings {
     /// By topic name or pattern, in every cluster.
     pub topics: BTreeMap<String, TopicSettings>,
     pub teams: BTreeMap<String, Team>,
-    // These three are short for the same keys of the only cluster.
+    /// The settings file's folder, from which the files that it names are sought.
+    #[serde(skip)]
+    pub folder: PathBuf,
+    // These are short for the same keys of the only cluster.
     brokers: Option<Hosts>,
     registry: Option<Secret>,
+    registry_auth: Option<RegistryAuth>,
     groups: Option<Vec<String>>,
 }
 
@@ -58,8 +65,10 @@ impl Default for Settings {
             clusters: BTreeMap::new(),
             topics: BTreeMap::new(),
             teams: BTreeMap::new(),
+            folder: PathBuf::new(),
             brokers: None,
             registry: None,
+            registry_auth: None,
             groups: None,
         }
     }
@@ -70,6 +79,7 @@ impl Default for Settings {
 pub struct ClusterSettings {
     pub brokers: Option<Hosts>,
     pub registry: Option<Secret>,
+    pub registry_auth: Option<RegistryAuth>,
     /// Every group that there is, where the account may not list them.
     pub groups: Option<Vec<String>>,
     /// Watch only the topics that match one of these.
@@ -90,7 +100,8 @@ impl std::fmt::Debug for ClusterSettings {
 }
 
 impl ClusterSettings {
-    pub const KEYS: [&str; 6] = ["brokers", "registry", "groups", "only_topics", "retention_check", "topics"];
+    pub const KEYS: [&str; 7] =
+        ["brokers", "registry", "registry_auth", "groups", "only_topics", "retention_check", "topics"];
 
     /// librdkafka's properties. TOML reads an unquoted `sasl.username` as a table, so tables are flattened.
     pub fn properties(&self) -> BTreeMap<String, String> {
@@ -118,6 +129,8 @@ pub struct TopicSettings {
     pub version: Option<Source>,
     /// False keeps envelopes in paths.
     pub unwrap: Option<bool>,
+    /// For messages whose schemas no registry gives.
+    pub schemas: Vec<SchemaSetting>,
     /// Objects that are keyed by data.
     pub maps: Vec<path::Path>,
     /// Stands in for the topic's own settings, where the account may not describe them.
@@ -224,6 +237,7 @@ impl Settings {
     fn from_layers(layers: Figment, file: &str, flags: &Flags) -> anyhow::Result<Self> {
         let layers = layers.merge(Serialized::defaults(&flags.settings));
         let mut settings: Self = layers.extract_lossy().map_err(|error| explain(&error, file))?;
+        settings.folder = Path::new(file).parent().map(Path::to_owned).unwrap_or_default();
         settings.apply_short_forms()?;
         for cluster in settings.clusters.values_mut() {
             cluster
@@ -246,7 +260,7 @@ impl Settings {
     }
 
     fn apply_short_forms(&mut self) -> anyhow::Result<()> {
-        if self.brokers.is_none() && self.registry.is_none() && self.groups.is_none() {
+        if self.brokers.is_none() && self.registry.is_none() && self.registry_auth.is_none() && self.groups.is_none() {
             return Ok(());
         }
         ensure!(
@@ -257,6 +271,7 @@ impl Settings {
         let cluster = self.clusters.entry(name).or_default();
         cluster.brokers = self.brokers.take().or(cluster.brokers.take());
         cluster.registry = self.registry.take().or(cluster.registry.take());
+        cluster.registry_auth = self.registry_auth.take().or(cluster.registry_auth.take());
         cluster.groups = self.groups.take().or(cluster.groups.take());
         Ok(())
     }

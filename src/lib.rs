@@ -9,5 +9,6 @@ pub mod config;
 pub mod decode;
 pub mod domain;
 pub mod kafka;
+pub mod registry;
 pub mod store;
 pub mod web;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
+use super::schemas::ClusterSchemas;
 use crate::config::Settings;
 use crate::domain::cluster::BlindSpot;
 use crate::domain::words::{self, shell};
@@ -88,6 +89,12 @@ pub fn examine(settings: &Settings, cluster: Option<&str>) -> anyhow::Result<Vec
     {
         let message = "The brokers' settings cannot be read, so Kafka's defaults are assumed for its retention sweep and for how long it remembers a group.";
         exam.lacks(Health::Note, message.to_owned(), "--operation DescribeConfigs --cluster");
+    }
+    if let Some(registry) = ClusterSchemas::open(settings, name)?.registry {
+        match registry.check() {
+            Ok(()) => exam.say(Health::Ok, format!("The registry answers at {}.", registry.url())),
+            Err(problem) => exam.say(Health::Problem, format!("Messages with a schema id will wait: {problem}.")),
+        }
     }
     Ok(exam.findings)
 }

@@ -11,6 +11,7 @@ mod poll;
 mod read;
 pub mod requests;
 pub mod scan;
+mod schemas;
 mod service;
 mod turn;
 mod usage;
@@ -22,6 +23,8 @@ use std::time::Duration;
 
 pub use actor::{Actor, Owned, Role};
 use bell::Bell;
+use schemas::ClusterSchemas;
+pub use schemas::read_schema;
 pub use service::Service;
 pub use usage::describe as describe_needs;
 
@@ -37,6 +40,7 @@ pub struct App {
     pub settings: Settings,
     pub store: Store,
     bells: BTreeMap<String, Bells>,
+    schemas: BTreeMap<String, ClusterSchemas>,
     stopping: AtomicBool,
     clock_ahead_ms: AtomicI64,
 }
@@ -72,7 +76,9 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 impl App {
     pub fn open(settings: Settings) -> anyhow::Result<Self> {
+        let schemas = |name: &String| anyhow::Ok((name.clone(), ClusterSchemas::open(&settings, name)?));
         Ok(Self {
+            schemas: settings.clusters.keys().map(schemas).collect::<anyhow::Result<_>>()?,
             store: Store::open(settings.database.expose())?,
             bells: settings.clusters.keys().map(|name| (name.clone(), Bells::default())).collect(),
             settings,

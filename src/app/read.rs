@@ -10,7 +10,7 @@ use super::App;
 use super::bell::Bell;
 use super::service::Pass;
 use super::turn::Turn;
-use crate::decode::{Decoder, Survey};
+use crate::decode::Survey;
 use crate::domain::plan;
 use crate::domain::record::Record;
 use crate::domain::topic::Topic;
@@ -46,6 +46,8 @@ struct Clients {
 struct Reading {
     surveys: Vec<(i32, Survey)>,
     error: Option<kafka::Error>,
+    /// Why a window ended at a message whose schema cannot be had just now.
+    waiting: Option<String>,
 }
 
 impl Worker {
@@ -99,7 +101,7 @@ impl Worker {
             return Ok(Reading::default());
         }
         let clients = self.clients()?;
-        let mut decoder = Decoder::new(&turn.setup());
+        let mut decoder = turn.decoder(app);
         let mut tallies: Vec<_> =
             windows.iter().map(|(partition, _)| (decoder.tally(), &turn.contents[partition].counted)).collect();
         let (reader, share) =
@@ -110,15 +112,18 @@ impl Worker {
                 return ControlFlow::Break(());
             }
             decoder.read(record, !counted.contains(record.offset), tally);
-            ControlFlow::Continue(())
+            if tally.is_waiting() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         })?;
         // librdkafka carries on at its old position when a topic is made again.
         clients.inspector.confirm(&turn.name, &turn.topic.id)?;
         let mut reading = Reading::default();
         for (((partition, offsets), (tally, _)), ended) in windows.iter().zip(tallies).zip(ended) {
             reading.error = reading.error.or(ended.error);
+            let mut survey = decoder.finish(tally, offsets.start..ended.reached);
+            reading.waiting =
+                reading.waiting.or(survey.census.problem.take().map(|why| format!("in partition {partition}, {why}")));
             if ended.reached > offsets.start {
-                reading.surveys.push((*partition, decoder.finish(tally, offsets.start..ended.reached)));
+                reading.surveys.push((*partition, survey));
             }
         }
         let (bytes, messages) = reading.surveys.iter().fold((0, 0), |(bytes, messages), (_, survey)| {
@@ -158,11 +163,11 @@ impl Worker {
 
     /// Saves what was read. Returns whether anything was, and without trouble.
     fn finish(&mut self, app: &App, turn: Turn, reading: kafka::Result<Reading>) -> anyhow::Result<bool> {
-        let Reading { surveys, error } =
-            reading.unwrap_or_else(|error| Reading { surveys: Vec::new(), error: Some(error) });
+        let Reading { surveys, error, waiting } =
+            reading.unwrap_or_else(|error| Reading { error: Some(error), ..Reading::default() });
         // The log has moved under the reader, which the next poll will show.
         let moved = error.as_ref().is_some_and(|error| error.is_out_of_range() || error.is_unknown_topic());
-        let problem = error.as_ref().filter(|_| !moved).map(ToString::to_string);
+        let problem = error.as_ref().filter(|_| !moved).map(ToString::to_string).or(waiting.clone());
         if let Some(problem) = problem.as_ref().filter(|problem| turn.problem() != Some(problem)) {
             tracing::warn!(cluster = self.cluster, topic = turn.name, "cannot read: {problem}");
         }
@@ -173,7 +178,7 @@ impl Worker {
             app.bells(&self.cluster).poll.ring();
         }
         turn.save(app, &surveys, problem)?;
-        Ok(!surveys.is_empty() && error.is_none())
+        Ok(!surveys.is_empty() && error.is_none() && waiting.is_none())
     }
 }
 

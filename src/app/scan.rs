@@ -9,9 +9,10 @@ use anyhow::{Context, anyhow, bail};
 use parking_lot::Mutex;
 use serde::Serialize;
 
+use super::schemas::ClusterSchemas;
 use super::turn;
 use crate::config::{self, Settings, TopicSettings};
-use crate::decode::{Decoder, MAX_MESSAGE_BYTES};
+use crate::decode::{Decoder, MAX_MESSAGE_BYTES, Schemas};
 use crate::domain::census::Census;
 use crate::domain::contents::Contents;
 use crate::domain::envelope::Envelope;
@@ -111,6 +112,7 @@ fn cores() -> usize {
 fn in_parallel(
     workers: usize,
     settings: &TopicSettings,
+    schemas: &Schemas,
     work: impl Fn(usize, &mut Decoder) -> anyhow::Result<Census> + Sync,
 ) -> anyhow::Result<Census> {
     let setup = turn::setup(settings, &Census::default());
@@ -120,7 +122,7 @@ fn in_parallel(
         let spawn = |worker| {
             std::thread::Builder::new()
                 .stack_size(WORKER_STACK)
-                .spawn_scoped(scope, move || work(worker, &mut Decoder::new(setup)))
+                .spawn_scoped(scope, move || work(worker, &mut Decoder::new(setup).with_schemas(schemas.clone())))
         };
         for thread in (0..workers).map(spawn).collect::<std::io::Result<Vec<_>>>()? {
             census.add(&thread.join().map_err(|_| anyhow!("a reading thread panicked"))??);
@@ -140,6 +142,8 @@ pub fn topic(
     progress: &dyn Progress,
 ) -> anyhow::Result<Scan> {
     let (cluster, cluster_settings) = settings.cluster(cluster).map_err(anyhow::Error::msg)?;
+    let topic_settings = settings.topic(cluster, name);
+    let schemas = ClusterSchemas::open(settings, cluster)?.of(name, &topic_settings);
     let connection = Connection::new(cluster_settings)?;
     let inspector = Inspector::new(&connection)?;
     inspector.cluster()?;
@@ -167,7 +171,7 @@ pub fn topic(
         .collect();
     progress.total(windows.iter().map(|(_, offsets)| (offsets.end - offsets.start) as u64).sum());
     let workers = cores().min(windows.len());
-    let census = in_parallel(workers, &settings.topic(cluster, name), |worker, decoder| {
+    let census = in_parallel(workers, &topic_settings, &schemas, |worker, decoder| {
         let reader = Reader::new(&connection, if sample.is_some() { Pace::Sample } else { Pace::Bulk })?;
         let own = windows.iter().skip(worker).step_by(workers).cloned().collect();
         read_windows(&reader, &inspector, name, own, decoder, progress)
@@ -198,7 +202,7 @@ fn read_windows(
             if tally.messages() % 1024 == 0 {
                 progress.advance(1024);
             }
-            ControlFlow::Continue(())
+            if tally.is_waiting() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         })?;
         let mut overtaken = Vec::new();
         for ((partition, offsets), ended) in windows.into_iter().zip(ended) {
@@ -213,7 +217,8 @@ fn read_windows(
         }
         windows = overtaken;
     }
-    Ok(decoder.finish(tally, 0..0).census)
+    let census = decoder.finish(tally, 0..0).census;
+    census.problem.clone().map_or(Ok(census), |problem| Err(anyhow!(problem)))
 }
 
 /// Hands out whole lines, a block at a time.
@@ -262,7 +267,7 @@ fn lines(block: &[u8]) -> impl Iterator<Item = &[u8]> {
 /// Reads one message a line. Progress is in bytes.
 pub fn file(source: impl Read + Send, settings: &TopicSettings, progress: &dyn Progress) -> anyhow::Result<Scan> {
     let blocks = Mutex::new(Blocks { source: config::as_utf8(source), rest: Vec::new(), is_first: true });
-    let census = in_parallel(cores(), settings, |_, decoder| {
+    let census = in_parallel(cores(), settings, &Schemas::default(), |_, decoder| {
         let (mut tally, mut block) = (decoder.tally(), Vec::new());
         loop {
             blocks.lock().next(&mut block)?;

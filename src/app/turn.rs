@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Actor, App, Edit, Result};
 use crate::config::TopicSettings;
-use crate::decode::{Setup, Survey};
+use crate::decode::{Decoder, Setup, Survey};
 use crate::domain::census::Census;
 use crate::domain::contents::Contents;
 use crate::domain::deprecation::Deprecation;
@@ -24,6 +24,8 @@ pub struct Turn {
     settings: TopicSettings,
     observed_at: Option<Time>,
     census: Arc<Census>,
+    /// The census and the contents start again with this turn.
+    recounts: bool,
     revisions: BTreeMap<i32, i64>,
 }
 
@@ -73,7 +75,8 @@ impl Watch {
 impl App {
     /// Names every setting that changes what a topic's bytes mean. Marks made under other settings are read again.
     fn decoding(&self, cluster: &str, topic: &str) -> String {
-        format!("unwrap {}", self.settings.topic(cluster, topic).unwrap.unwrap_or(true))
+        let settings = self.settings.topic(cluster, topic);
+        self.schemas.get(cluster).map(|schemas| schemas.decoding(&settings)).unwrap_or_default()
     }
 }
 
@@ -87,7 +90,8 @@ impl Turn {
                 .into_iter()
                 .map(|deprecation| Watch::load(app, db, deprecation, &topic, &census, app.now()));
             let watches = watches.collect::<anyhow::Result<_>>()?;
-            let mut stored = db.contents(cluster, name)?;
+            let recounts = census.needs_recount(&app.decoding(cluster, name));
+            let mut stored = if recounts { BTreeMap::new() } else { db.contents(cluster, name)? };
             let mut current = |(partition, log): (i32, &crate::domain::topic::Log)| {
                 let same_log = |own: &Contents| own.topic_id == topic.id && own.counted.end() <= Some(log.end);
                 (
@@ -108,16 +112,18 @@ impl Turn {
                 topic,
                 watches,
                 census,
+                recounts,
             }))
         })
     }
 
-    pub fn setup(&self) -> Setup {
-        Setup {
+    pub fn decoder(&self, app: &App) -> Decoder {
+        let setup = Setup {
             probes: self.watches.iter().map(|watch| watch.probe.clone()).collect(),
             profiles: true,
             ..setup(&self.settings, &self.census)
-        }
+        };
+        Decoder::new(&setup).with_schemas(app.schemas[&self.cluster].of(&self.name, &self.settings))
     }
 
     /// Why the last turn could not read.
@@ -150,7 +156,9 @@ impl Turn {
         app.edit_topic(&self.cluster.clone(), &self.name.clone(), &Actor::service(), |edit| {
             self.absorb(surveys, edit);
             let marked = self.watches.iter().flat_map(Watch::changed_marks).map(|(_, partition, _)| partition);
-            let partitions: BTreeSet<i32> = surveys.iter().map(|(partition, _)| *partition).chain(marked).collect();
+            let emptied = self.contents.keys().copied().filter(|_| self.recounts);
+            let partitions: BTreeSet<i32> =
+                surveys.iter().map(|(partition, _)| *partition).chain(marked).chain(emptied).collect();
             let revisions = edit.db.revisions(&self.cluster, &self.name)?;
             if partitions.iter().any(|partition| revisions.get(partition) != self.revisions.get(partition)) {
                 return Ok(());
@@ -190,7 +198,8 @@ impl Turn {
     ) -> Result<()> {
         let (cluster, name) = (&self.cluster, &self.name);
         let before = edit.db.census(cluster, name)?;
-        let mut census = Census { problem, ..Census::clone(&before) };
+        let kept = if self.recounts { before.emptied() } else { Census::clone(&before) };
+        let mut census = Census { problem, decoding: edit.app.decoding(cluster, name), ..kept };
         surveys.iter().for_each(|(_, survey)| census.add(&survey.census));
         census.settle(self.settings.version.is_none());
         for (partition, survey) in surveys {

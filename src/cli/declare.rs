@@ -1,11 +1,15 @@
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
+use anyhow::Context;
 use clap::Args;
 
 use super::arguments::Remote;
 use super::{Outcome, output};
 use crate::api::Accepted;
+use crate::app::read_schema;
 use crate::app::requests::{Effect, UsageReport};
+use crate::domain::change::outline::ReaderUsage;
 use crate::domain::deprecation::cluster_flag;
 use crate::domain::label::Version;
 use crate::domain::path::{self, Path};
@@ -22,6 +26,15 @@ pub struct Arguments {
     /// The fields that it reads; '*' if it passes whole messages on, '' if none
     #[arg(long, value_name = "PATHS")]
     reads: Option<Vec<String>>,
+    /// The schema that it decodes with (.avsc, .proto or JSON Schema), which gives what it reads and requires
+    #[arg(long, value_name = "FILE", conflicts_with = "reads")]
+    schema: Option<PathBuf>,
+    /// The message of a .proto file that it decodes [default: every one that no other holds]
+    #[arg(long, value_name = "NAME", requires = "schema")]
+    message: Vec<String>,
+    /// An Avro file that defines types which the schema names
+    #[arg(long, value_name = "FILE", requires = "schema")]
+    reference: Vec<PathBuf>,
     /// Fields that it reads only when their replacements are missing
     #[arg(long, value_name = "PATHS")]
     fallbacks: Option<Vec<String>>,
@@ -54,7 +67,13 @@ fn items<T: Ord>(items: Option<Vec<String>>, parse: impl Fn(&str) -> T) -> Optio
 }
 
 pub fn run(arguments: Arguments, remote: &Remote) -> anyhow::Result<Outcome> {
-    let report = UsageReport {
+    let derive = |file: &PathBuf| -> anyhow::Result<ReaderUsage> {
+        let usage = read_schema(file, &arguments.reference)
+            .and_then(|schema| Ok(schema.of_messages(&arguments.message)?.reader_usage()?));
+        usage.with_context(|| format!("cannot declare with {}", file.display()))
+    };
+    let derived = arguments.schema.as_ref().map(derive).transpose()?;
+    let mut report = UsageReport {
         group: arguments.group,
         topic: arguments.topic,
         source: Some(UsageSource::Declared),
@@ -69,6 +88,11 @@ pub fn run(arguments: Arguments, remote: &Remote) -> anyhow::Result<Outcome> {
         strict: Some(arguments.strict),
         ..UsageReport::default()
     };
+    if let Some(ReaderUsage { reads, requires, strict }) = derived {
+        report.reads = Some(reads.into_iter().collect());
+        report.requires.get_or_insert_default().extend(requires);
+        report.strict = Some(strict || arguments.strict);
+    }
     let Accepted { effect } = remote.client()?.post(&["usage"], &report)?;
     let verb = if effect == Effect::Unchanged { "Renewed" } else { "Declared" };
     output::sentence(format_args!(

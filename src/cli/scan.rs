@@ -119,7 +119,9 @@ fn print(report: &ScanReport, topic: Option<&str>) {
     if report.fields.is_empty() {
         return output::next(match report.undecodable {
             0 => "scan again once there are messages with fields.",
-            _ => "a file needs one JSON message a line, uncompressed; an Avro or Protobuf topic needs --registry.",
+            _ => {
+                "a file needs one JSON message a line, uncompressed; an Avro or Protobuf topic needs --registry, or `schemas` in its settings."
+            }
         });
     }
     let rows = report

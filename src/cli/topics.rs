@@ -102,6 +102,10 @@ fn print_topic(view: &TopicView) {
         ]
     });
     output::table(["GROUP", "TEAM", ">MEMBERS", ">LAG"], readers);
+    if !view.deprecated_in_schema.is_empty() {
+        let fields = words::list(view.deprecated_in_schema.iter().map(|path| format!("`{path}`")));
+        output::sentence(format_args!("Marked deprecated in a schema, with no removal planned: {fields}."));
+    }
     output::next(format_args!(
         "`lastreader deprecate {} --field PATH{}` plans a removal.",
         shell(&topic.name),

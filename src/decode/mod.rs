@@ -20,7 +20,7 @@ mod writer;
 pub use decoder::{Decoder, Setup};
 pub use schemas::{Catalog, SchemaFile, Schemas, Unread};
 pub use tally::{Survey, Tally};
-pub use writer::{WriterSchema, outermost_messages};
+pub use writer::WriterSchema;
 
 /// A larger message is undecodable. Kafka's own default limit is 1 MiB.
 pub const MAX_MESSAGE_BYTES: usize = 64 << 20;

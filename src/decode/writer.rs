@@ -8,7 +8,7 @@ use prost_reflect::MessageDescriptor;
 
 use super::cursor::Cursor;
 use super::frame::{Naming, Selector, read_indexes};
-use super::schema::{MessageChoice, Schema, SchemaError};
+use super::schema::{MessageChoice, Schema, SchemaError, messages_beside, outermost_messages};
 use super::tree::Tree;
 use super::{Fault, avro, json, protobuf};
 use crate::domain::census::SchemaField;
@@ -150,25 +150,6 @@ impl WriterSchema {
         let plan = protobuf::Plan::compile(chosen.protobuf()?);
         Some(writer(Walker::Protobuf(plan), chosen.name(), chosen.model().clone()))
     }
-}
-
-/// Every message of the same file, nested ones and maps' entries too.
-fn messages_beside(message: &MessageDescriptor) -> Vec<MessageDescriptor> {
-    let file = message.parent_file();
-    file.parent_pool().all_messages().filter(|other| other.parent_file() == file).collect()
-}
-
-/// The messages at the top of a file that no other message in it holds; all of them if each is held.
-pub fn outermost_messages(first: &MessageDescriptor) -> Vec<String> {
-    let mut held = BTreeSet::new();
-    for message in messages_beside(first) {
-        let kinds = message.fields().filter_map(|field| Some(field.kind().as_message()?.full_name().to_owned()));
-        let is_own = |name: &String| format!("{}.", message.full_name()).starts_with(&format!("{name}."));
-        held.extend(kinds.filter(|name| !is_own(name)));
-    }
-    let tops: Vec<String> = first.parent_file().messages().map(|message| message.full_name().to_owned()).collect();
-    let outermost: Vec<String> = tops.iter().filter(|name| !held.contains(*name)).cloned().collect();
-    if outermost.is_empty() { tops } else { outermost }
 }
 
 enum Walker {

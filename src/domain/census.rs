@@ -40,6 +40,8 @@ pub struct Census {
     pub formats: BTreeSet<String>,
     /// What the writers' schemas say, whether or not a message had the field.
     pub schema_fields: BTreeMap<Path, SchemaField>,
+    /// Names the settings under which it was last added to.
+    pub decoding: String,
     /// Why the last attempt to read the topic failed.
     pub problem: Option<String>,
 }
@@ -129,6 +131,22 @@ impl Census {
     pub fn absorb(&mut self, other: &Self, guessed_version: bool) {
         self.add(other);
         self.settle(guessed_version);
+    }
+
+    /// Whether new settings may decode a share of the log that is worth losing the counts for.
+    pub fn needs_recount(&self, decoding: &str) -> bool {
+        self.decoding != decoding && self.undecodable * 100 > self.messages
+    }
+
+    /// With nothing counted, but still knowing which paths there have been.
+    pub fn emptied(&self) -> Self {
+        let seen = self.fields().into_keys().map(|path| (path, SchemaField::default()));
+        Self {
+            maps: self.maps.clone(),
+            version_is_counter: self.version_is_counter,
+            schema_fields: seen.chain(self.schema_fields.clone()).collect(),
+            ..Self::default()
+        }
     }
 
     /// The result must go through [`Self::settle`] before it is stored or shown.

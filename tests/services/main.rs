@@ -4,6 +4,7 @@
 
 mod bad_input;
 mod example;
+mod formats;
 mod scan;
 mod status;
 mod support;

@@ -17,6 +17,7 @@ use crate::domain::label::{Source, Variant};
 use crate::domain::path::Path;
 use crate::domain::series::Series;
 use crate::domain::stance::{Field, Stance};
+use crate::domain::subject::Subject;
 use crate::domain::time::Time;
 use crate::domain::topic::{Retention, Topic};
 use crate::domain::value::Types;
@@ -63,6 +64,10 @@ pub struct TopicView {
     pub tombstones: u64,
     /// Undecodable messages by cause.
     pub faults: BTreeMap<String, u64>,
+    /// `JSON`, `Avro` and so on.
+    pub formats: Vec<String>,
+    /// Fields that a writer's schema marks as deprecated, and that have no deprecation here yet.
+    pub deprecated_in_schema: Vec<Path>,
     pub envelopes: Vec<Envelope>,
     pub event_sources: Vec<Source>,
     pub version_sources: Vec<Source>,
@@ -177,7 +182,14 @@ impl App {
                 seen: own.seen,
                 series: own.series.clone(),
             });
+            let planned = db.deprecations(cluster, name)?;
+            let is_planned = |path: &Path| {
+                planned.iter().any(|own| matches!(&own.subject, Subject::Field { path: own, .. } if own.contains(path)))
+            };
+            let offered = census.schema_fields.iter().filter(|(path, field)| field.deprecated && !is_planned(path));
             Ok(TopicView {
+                formats: census.formats.iter().cloned().collect(),
+                deprecated_in_schema: offered.map(|(path, _)| path.clone()).collect(),
                 summary: self.summary(
                     cluster,
                     name,

@@ -17,6 +17,7 @@ use serde_json::Value;
 pub use self::avro::AvroSchema;
 pub(super) use self::avro::fixed_behind;
 pub use self::protobuf::MessageChoice;
+pub(super) use self::protobuf::{messages_beside, outermost_messages};
 use crate::domain::change::model::Model;
 use crate::domain::change::outline::{OutlineEntry, OutlineError, ReaderUsage};
 use crate::domain::change::{Comparison, Drafts, compare};
@@ -152,6 +153,16 @@ impl Schema {
         let only_protobuf = || SchemaError::Protobuf("only a .proto file has messages to choose from".into());
         let file = self.protobuf().ok_or_else(only_protobuf)?.parent_file();
         choice.find(&file).map(|message| Self::of_message(message, true))
+    }
+
+    /// What a reader of these Protobuf messages decodes; with none named, of each that no other in the file holds.
+    pub fn of_messages(&self, names: &[String]) -> Result<Model, SchemaError> {
+        let outermost = self.protobuf().map(outermost_messages).unwrap_or_default();
+        let names = if names.is_empty() { &outermost } else { names };
+        let chosen =
+            names.iter().map(|name| self.with_message(MessageChoice::Name(name))).collect::<Result<Vec<_>, _>>()?;
+        let messages: Vec<_> = chosen.iter().filter_map(Self::protobuf).cloned().collect();
+        Ok(if messages.is_empty() { self.model.clone() } else { protobuf::lower(&messages) })
     }
 
     pub fn format(&self) -> SchemaFormat {

@@ -44,11 +44,11 @@ pub enum OutlineError {
 impl Model {
     /// Every path, each parent directly before its descendants.
     pub fn outline(&self) -> Result<Vec<OutlineEntry>, OutlineError> {
-        Ok(Walk::over(self)?.entries.into_values().collect())
+        Ok(Walk::over(self, false)?.entries.into_values().collect())
     }
 
     pub fn reader_usage(&self) -> Result<ReaderUsage, OutlineError> {
-        let Walk { entries, mut whole, strict, .. } = Walk::over(self)?;
+        let Walk { entries, mut whole, strict, .. } = Walk::over(self, true)?;
         let parents: BTreeSet<Path> = entries.keys().filter_map(Path::parent).collect();
         whole.extend(entries.keys().filter(|path| !parents.contains(path)).cloned());
         let mut reads: Vec<Path> = Vec::new();
@@ -105,14 +105,16 @@ struct Walk<'a> {
     /// Places that a reader takes whole, whatever is listed beneath them.
     whole: BTreeSet<Path>,
     strict: bool,
+    /// An Avro reader takes a field by its aliases too.
+    follows_aliases: bool,
     enclosing: Vec<TypeId>,
     steps: usize,
 }
 
 impl<'a> Walk<'a> {
-    fn over(model: &'a Model) -> Result<Self, OutlineError> {
+    fn over(model: &'a Model, follows_aliases: bool) -> Result<Self, OutlineError> {
         let (entries, whole, enclosing) = Default::default();
-        let mut walk = Self { model, entries, whole, strict: false, enclosing, steps: 0 };
+        let mut walk = Self { model, entries, whole, strict: false, follows_aliases, enclosing, steps: 0 };
         walk.shape(&Path::root(), &model.root)?;
         Ok(walk)
     }
@@ -147,6 +149,8 @@ impl<'a> Walk<'a> {
         self.enclosing.push(id);
         for field in &found.fields {
             self.child(path.child(Segment::key(&field.name)), &field.shape, Some(field))?;
+            let aliases = if self.follows_aliases { &field.aliases[..] } else { &[] };
+            self.whole.extend(aliases.iter().map(|alias| path.child(Segment::key(alias))));
         }
         for shape in found.repeated() {
             self.child(path.child(found.repeated_segment()), shape, None)?;

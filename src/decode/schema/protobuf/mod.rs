@@ -3,6 +3,7 @@
 mod lower;
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::collections::HashSet;
 use std::path::{Component, Path as FilePath, PathBuf};
 
@@ -91,6 +92,25 @@ fn inner_messages(outer: MessageDescriptor) -> Vec<MessageDescriptor> {
         other => other,
     });
     held.filter_map(|kind| kind.as_message().cloned()).filter(|inner| *inner != outer).collect()
+}
+
+/// Every message of the same file, nested ones and maps' entries too.
+pub fn messages_beside(message: &MessageDescriptor) -> Vec<MessageDescriptor> {
+    let file = message.parent_file();
+    file.parent_pool().all_messages().filter(|other| other.parent_file() == file).collect()
+}
+
+/// The messages at the top of a file that no other message in it holds; all of them if each is held.
+pub fn outermost_messages(first: &MessageDescriptor) -> Vec<String> {
+    let mut held = BTreeSet::new();
+    for message in messages_beside(first) {
+        let kinds = message.fields().filter_map(|field| Some(field.kind().as_message()?.full_name().to_owned()));
+        let is_own = |name: &String| format!("{}.", message.full_name()).starts_with(&format!("{name}."));
+        held.extend(kinds.filter(|name| !is_own(name)));
+    }
+    let tops: Vec<String> = first.parent_file().messages().map(|message| message.full_name().to_owned()).collect();
+    let outermost: Vec<String> = tops.iter().filter(|name| !held.contains(*name)).cloned().collect();
+    if outermost.is_empty() { tops } else { outermost }
 }
 
 pub(super) fn compile(
