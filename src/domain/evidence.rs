@@ -87,12 +87,14 @@ impl<'a> Evidence<'a> {
         read.filter(|_| self.deprecation.is_open()).chain([observed_at]).min()
     }
 
-    /// Offsets that matter and are unread. A busy log is always a pass ahead of its reader, which does not count.
+    /// Offsets that matter and are unread. A busy log is always a pass ahead of its reader, which does not count
+    /// unless the reader is stuck.
     pub fn unread(&self) -> i64 {
         let observed_at = self.observed_at();
         let keeps_up = |log: &Log, marks: &Marks| {
             let times = marks.read_as_of(log, observed_at).zip(observed_at);
-            times.is_some_and(|(read, observed)| read + self.tail_allowance() >= observed)
+            let is_close = times.is_some_and(|(read, observed)| read + self.tail_allowance() >= observed);
+            is_close && self.census.problem.is_none()
         };
         let lacking =
             self.partitions().filter(|(_, log, marks)| marks.backward(log).is_some() || !keeps_up(log, marks));
