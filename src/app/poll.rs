@@ -18,6 +18,7 @@ const SETTINGS_INTERVAL: Duration = Duration::from_secs(600);
 
 pub struct Poller {
     name: String,
+    connection: Connection,
     inspector: Inspector,
     /// What the database holds, so that only changes are written. Dropped whenever that is in doubt.
     stored: Option<Stored>,
@@ -66,7 +67,14 @@ impl Pass for Poller {
 impl Poller {
     pub fn new(name: &str, connection: &Connection) -> kafka::Result<Self> {
         let inspector = Inspector::new(connection)?;
-        Ok(Self { name: name.to_owned(), inspector, stored: None, listed: BTreeSet::new(), settings_read_at: None })
+        Ok(Self {
+            name: name.to_owned(),
+            connection: connection.clone(),
+            inspector,
+            stored: None,
+            listed: BTreeSet::new(),
+            settings_read_at: None,
+        })
     }
 
     fn poll(&mut self, app: &App) -> anyhow::Result<()> {
@@ -82,6 +90,10 @@ impl Poller {
         let deprecated = app.store.read(|db| db.deprecated_topics(name))?;
         let before = stored.cluster.clone();
         let look = self.look(app, &stored, &deprecated);
+        // librdkafka can go on asking a group's coordinator through a connection that it has given up for good.
+        if look.as_ref().map_or(true, |look| look.groups.timed_out) {
+            self.inspector = Inspector::new(&self.connection)?;
+        }
         let (mut topics, mut presences) = (Vec::new(), Vec::new());
         match &look {
             Ok(look) => {

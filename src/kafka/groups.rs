@@ -20,6 +20,8 @@ pub struct Groups {
     pub blind_spots: BTreeSet<BlindSpot>,
     /// Every consumer group that was listed.
     pub listed: BTreeSet<String>,
+    /// A group's coordinator did not answer.
+    pub timed_out: bool,
 }
 
 impl Groups {
@@ -45,10 +47,15 @@ impl Groups {
         self.blind_spots.insert(BlindSpot::GroupUnreadable { group: group.to_owned(), problem: problem.to_string() });
     }
 
+    fn failed(&mut self, group: &str, error: &super::Error) {
+        self.timed_out |= error.is_timeout();
+        self.unreadable(group, error);
+    }
+
     /// Returns whether the group has committed anywhere.
     fn take_offsets(&mut self, group: &str, answer: super::Result<Vec<Position>>) -> bool {
         let mut any = false;
-        for position in answer.inspect_err(|error| self.unreadable(group, error)).unwrap_or_default() {
+        for position in answer.inspect_err(|error| self.failed(group, error)).unwrap_or_default() {
             match position.offset {
                 Ok(offset) if offset >= 0 => {
                     self.sighting(position.topic, group).offsets.insert(position.partition, offset);
@@ -133,7 +140,7 @@ impl Inspector {
 
     fn add_members(&self, names: Vec<&str>, groups: &mut Groups) {
         for (name, answer) in names.iter().zip(self.admin().assignments(&names)) {
-            for topics in answer.inspect_err(|error| groups.unreadable(name, error)).unwrap_or_default() {
+            for topics in answer.inspect_err(|error| groups.failed(name, error)).unwrap_or_default() {
                 BTreeSet::from_iter(topics).into_iter().for_each(|topic| groups.sighting(topic, name).members += 1);
             }
         }

@@ -34,6 +34,10 @@ impl Error {
         matches!(self.code, TopicAuthorizationFailed | GroupAuthorizationFailed | ClusterAuthorizationFailed)
     }
 
+    fn is_timeout(&self) -> bool {
+        self.code == RDKafkaErrorCode::OperationTimedOut
+    }
+
     /// The offset asked for is no longer, or not yet, in the log.
     pub fn is_out_of_range(&self) -> bool {
         matches!(self.code, RDKafkaErrorCode::AutoOffsetReset | RDKafkaErrorCode::OffsetOutOfRange)

@@ -5,6 +5,7 @@
 mod bad_input;
 mod example;
 mod formats;
+mod outages;
 mod scan;
 mod status;
 mod support;

@@ -1,11 +1,15 @@
 //! What the tests share: a broker, a running server, and waiting on conditions.
 
+#[allow(dead_code)]
+mod broker;
 mod kafka;
 mod server;
 
 use std::fmt::Debug;
+use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
+pub use broker::Broker;
 pub use kafka::{Kafka, Message};
 pub use server::{Engine, Output, Server, lastreader};
 
@@ -33,6 +37,12 @@ pub fn outside_data() -> Option<std::path::PathBuf> {
 
 pub fn unique(name: &str) -> String {
     format!("{name}-{:08x}", fastrand::u32(..))
+}
+
+/// Sends a signal such as `TERM` to a process that this test started.
+pub fn signal(process: &Child, name: &str) {
+    let id = process.id().to_string();
+    assert!(Command::new("sh").args(["-c", "kill -s \"$0\" \"$1\"", name, &id]).status().unwrap().success());
 }
 
 /// Looks again and again until `holds`, and returns what it saw then.

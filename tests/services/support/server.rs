@@ -116,8 +116,7 @@ impl Server {
     }
 
     pub fn signal(&self, name: &str) {
-        let id = self.process.as_ref().unwrap().id().to_string();
-        assert!(Command::new("sh").args(["-c", "kill -s \"$0\" \"$1\"", name, &id]).status().unwrap().success());
+        super::signal(self.process.as_ref().unwrap(), name);
     }
 
     /// Sends a signal such as `TERM` or `KILL`, and returns the exit code.
