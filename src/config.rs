@@ -13,6 +13,7 @@ use figment::providers::{Env, Serialized};
 use serde::Deserialize;
 
 pub use self::formats::{RegistryAuth, SchemaSetting};
+use crate::domain::change::Drafts;
 use crate::domain::cluster::Timing;
 use crate::domain::deprecation::DEFAULT_CLUSTER;
 use crate::domain::label::Source;
@@ -133,6 +134,8 @@ pub struct TopicSettings {
     pub schemas: Vec<SchemaSetting>,
     /// Objects that are keyed by data.
     pub maps: Vec<path::Path>,
+    /// Paths under which anything may change.
+    pub drafts: Drafts,
     /// Stands in for the topic's own settings, where the account may not describe them.
     pub retention: Option<StatedRetention>,
     pub segment: Option<Span>,

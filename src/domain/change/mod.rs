@@ -5,6 +5,7 @@
 
 mod advice;
 mod containers;
+mod counted;
 mod graph;
 pub mod model;
 pub mod observed;
@@ -19,14 +20,14 @@ mod values;
 
 use std::ops::{BitAnd, BitOr};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use self::advice::Steps;
 use self::model::{Dialect, Model};
 use crate::domain::path::Path;
 
 /// The two ways in which a change can hurt.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Sides {
     /// Consumers still on the old schema, given new messages.
     pub old_readers: bool,
@@ -71,7 +72,7 @@ impl BitOr for Sides {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ChangeKind {
     Removed,
@@ -202,7 +203,7 @@ impl Change {
 }
 
 /// Paths under which anything may change.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Drafts(pub Vec<Path>);
 
 impl Default for Drafts {
