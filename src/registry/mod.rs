@@ -26,6 +26,9 @@ const PATIENCE: Duration = Duration::from_secs(3600);
 const REPLICA_LAG: Duration = Duration::from_millis(500);
 /// Registries count ids up from 1 or 100,000. One past this is most likely a stray message's bytes.
 const LARGEST_LIKELY_ID: u32 = 1 << 24;
+/// Unframed binary often starts like a frame. A topic may ask for this many such ids in vain in each period.
+const MAX_STRAYS: usize = 50;
+const STRAY_PERIOD: Duration = Duration::from_secs(3600);
 const MAX_REFERENCES: usize = 1000;
 
 #[derive(Debug)]
@@ -59,6 +62,8 @@ struct State {
     outage: Option<Outage>,
     /// By topic: the first and the latest of a run of refusals.
     refusals: HashMap<String, (Instant, Instant)>,
+    /// By topic: when the period began, and how many ids have been asked for since the last that existed.
+    strays: HashMap<String, (Instant, usize)>,
     last_waited_for_replica: Option<Instant>,
 }
 
@@ -91,6 +96,22 @@ impl Registry {
     }
 
     pub fn schema(&self, id: SchemaId, topic: &str) -> Result<Registered, Miss> {
+        if is_likely(id) && !matches!(id, SchemaId::Guid(_)) {
+            return self.ask(id, topic);
+        }
+        if *self.state.lock().strays_of(topic) >= MAX_STRAYS {
+            return Err(Miss::Gone);
+        }
+        let answer = self.ask(id, topic);
+        match answer {
+            Ok(_) => *self.state.lock().strays_of(topic) = 0,
+            Err(Miss::Gone | Miss::Refused) => *self.state.lock().strays_of(topic) += 1,
+            Err(Miss::Unavailable(_)) => {}
+        }
+        answer
+    }
+
+    fn ask(&self, id: SchemaId, topic: &str) -> Result<Registered, Miss> {
         if let Some(outage) = self.state.lock().outage.as_ref().filter(|outage| outage.since.elapsed() < outage.rest) {
             return Err(Miss::Unavailable(outage.problem.clone()));
         }
@@ -145,6 +166,14 @@ impl Registry {
 }
 
 impl State {
+    fn strays_of(&mut self, topic: &str) -> &mut usize {
+        let (since, count) = self.strays.entry(topic.to_owned()).or_insert((Instant::now(), 0));
+        if since.elapsed() > STRAY_PERIOD {
+            (*since, *count) = (Instant::now(), 0);
+        }
+        count
+    }
+
     /// Notes a refusal, and returns how long the topic has been meeting them.
     fn refused_for(&mut self, topic: &str) -> Duration {
         let now = Instant::now();

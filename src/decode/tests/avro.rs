@@ -120,6 +120,36 @@ fn each_branch_of_a_union_at_the_top_is_an_event_type() {
 }
 
 #[test]
+fn a_logical_type_is_read_as_what_lies_beneath_it_even_where_it_is_misplaced() {
+    let cases = [
+        (json!({"type": "long", "logicalType": "timestamp-micros"}), "02", "integer"),
+        (json!({"type": "bytes", "logicalType": "decimal", "precision": 4}), "02ff", "bytes"),
+        (json!({"type": "fixed", "name": "U", "size": 16, "logicalType": "uuid"}), &"00".repeat(16), "bytes"),
+        (json!({"type": "string", "logicalType": "uuid", "avro.java.string": "String"}), "0261", "string"),
+        (json!({"type": "string", "logicalType": "timestamp-millis"}), "0261", "string"),
+        (json!({"type": "double", "logicalType": "decimal"}), "0000000000000000", "number"),
+        (json!({"type": "bytes", "logicalType": "decimal"}), "0261", "bytes"),
+        (json!({"type": "fixed", "name": "D", "size": 1, "logicalType": "duration"}), "61", "bytes"),
+        (json!({"type": "array", "items": "int", "logicalType": "map"}), "00", "array"),
+    ];
+    for (kind, message, expected) in cases {
+        let schema = event(json!([{"name": "f", "type": kind}]));
+        assert_eq!(fields(&census_by(&files(&[&schema]), &[], &[message])), [format!("f 1 {expected}")], "{kind}");
+    }
+}
+
+#[test]
+fn an_envelope_may_hold_its_event_as_json_text() {
+    let schema = event(json!([{"name": "specversion", "type": "string"}, {"name": "data", "type": "bytes"}]));
+    let fax = format!("0231 12 {}", hex::encode(r#"{"fax":1}"#));
+    check_by(
+        &schema,
+        &probe(json!({"field": "fax"}), None),
+        &[(&fax, "old"), ("0231 04 7b7d", "clean"), ("0231 02ff", "undecodable")],
+    );
+}
+
+#[test]
 fn wrong_bytes_and_vast_lengths_are_undecodable() {
     let schema = event(json!([{"name": "tags", "type": {"type": "array", "items": "string"}}]));
     let huge = "feffffffffffffff7f";

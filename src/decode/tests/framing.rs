@@ -138,3 +138,23 @@ fn a_single_object_names_its_schema_by_fingerprint() {
     let census = census_by(&files(&[ID, schema]), &[], &["c301 0594e82c2f7aff7e 02 07 00", "c301 0000000000000000 02"]);
     assert_eq!((variants(&census), census.undecodable), (vec!["n.R: 1".to_owned()], 1));
 }
+
+#[test]
+fn noise_leaves_no_trace_in_the_messages_after_it() {
+    let rng = &mut fastrand::Rng::with_seed(1);
+    let starts =
+        ["", "00 00000001", "00 00000002", "00 00000003", "00 00000000 0000000c", "01", "03 00", "03 05", "c301", "7b"];
+    let schemas = Schemas { files: files(&[NOTE, NESTED]).files, ..registry() };
+    let setup = Setup { probes: vec![probe(json!({"field": "m.k"}), Some("id"))], profiles: true, ..Setup::default() };
+    let mut decoder = Decoder::new(&setup).with_schemas(schemas);
+    let (mut noise, mut sound) = (decoder.tally(), decoder.tally());
+    for _ in 0..20_000 {
+        let mut message = bytes(starts[rng.usize(..starts.len())]);
+        message.extend((0..rng.usize(..24)).map(|_| if rng.bool() { rng.u8(..) } else { rng.u8(..4) * 10 }));
+        decoder.read(&Record { value: Some(&message), ..Record::default() }, true, &mut noise);
+        decoder.read(&Record { value: Some(&[0, 0, 0, 0, 1, 2]), ..Record::default() }, true, &mut sound);
+    }
+    assert_eq!(noise.messages(), 20_000);
+    let census = decoder.finish(sound, 0..0).census;
+    assert_eq!([fields(&census), variants(&census)], [["id 20000 integer"], ["Id version 7: 20000"]]);
+}

@@ -113,6 +113,17 @@ fn a_schema_that_a_working_registry_refuses_is_waited_for_but_not_for_ever() {
 }
 
 #[test]
+fn a_topic_of_unframed_binary_does_not_flood_the_registry() {
+    let server = StandIn::start(|_| Some((404, r#"{"error_code": 40403}"#.into())));
+    let registry = client(&server.url);
+    assert!((0..1000).all(|stray| miss(&registry, (1 << 30) + stray) == Miss::Gone));
+    assert_eq!(server.requests().len(), 100);
+    server.answer_with(|request| Some((200, if request.target.contains("versions") { "[]" } else { SCHEMA }.into())));
+    assert!(registry.schema(SchemaId::Number(7), "orders").is_ok());
+    assert!(registry.schema(SchemaId::Number(1 << 30), "returns").is_ok());
+}
+
+#[test]
 fn a_passing_failure_is_tried_again_and_a_lasting_one_is_left_alone() {
     let failures = [(503, "{}"), (404, r#"{"error_code": 40403}"#), (404, r#"{"error_code": 40403}"#), (0, "")];
     let count = AtomicUsize::new(0);

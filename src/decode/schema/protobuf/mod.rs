@@ -1,5 +1,6 @@
 //! Protobuf files with their imports.
 
+mod built_in;
 mod lower;
 
 use std::cell::Cell;
@@ -21,12 +22,6 @@ const MAX_FILES: usize = 1000;
 const MAX_BRACKET_DEPTH: usize = 100;
 /// The compiler recurses once for each import in a chain.
 const COMPILER_STACK_BYTES: usize = 64 * 1024 * 1024;
-
-/// Files that Confluent's registry lets a schema import without a reference.
-const BUILT_IN: [(&str, &str); 2] = [
-    ("confluent/meta.proto", include_str!("meta.proto")),
-    ("confluent/type/decimal.proto", include_str!("decimal.proto")),
-];
 
 #[derive(Clone, Copy, Debug)]
 pub enum MessageChoice<'a> {
@@ -161,8 +156,7 @@ impl FileResolver for Imports {
         if stays_inside && let Some(file) = self.folders.iter().map(|at| at.join(name)).find(|file| file.is_file()) {
             return parse_file(name, &read_text(&file).map_err(refusal)?);
         }
-        let built_in = BUILT_IN.iter().find(|(built_in, _)| *built_in == name);
-        built_in.map_or_else(|| Err(protox::Error::file_not_found(name)), |(_, text)| parse_file(name, text))
+        built_in::text(name).map_or_else(|| Err(protox::Error::file_not_found(name)), |text| parse_file(name, &text))
     }
 }
 
