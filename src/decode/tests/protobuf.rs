@@ -72,6 +72,14 @@ fn a_message_with_hundreds_of_fields_has_them_all() {
 }
 
 #[test]
+fn any_line_end_closes_a_comment() {
+    for end in ["\n", "\r\n", "\r"] {
+        let schema = proto3(&format!("// A seat.{end}message Seat {{ string id = 1; }}"));
+        assert_eq!(fields(&census_by(&files(&[&schema]), &[], &[""])), ["id 1 string"]);
+    }
+}
+
+#[test]
 fn wrong_bytes_and_vast_lengths_are_undecodable() {
     let schema = proto3("message M { string id = 1; M next = 2; }");
     let messages = ["0a", "0a 05 61", "0a ffffffffffffffff7f", "08 01", "0f", "12 01 0a", "ffffffffffffffffffffff"];

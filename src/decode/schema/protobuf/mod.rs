@@ -181,6 +181,8 @@ fn parse_file(name: &str, text: &str) -> Result<File, protox::Error> {
         let descriptor = FileDescriptorProto::decode(bytes.as_slice()).map_err(refusal)?;
         return Ok(FileDescriptorProto { name: Some(name.to_owned()), ..descriptor }.into());
     }
+    // The compiler ends a comment only at a line feed.
+    let text = &text.replace("\r\n", "\n").replace('\r', "\n");
     if bracket_depth(text) > MAX_BRACKET_DEPTH {
         return Err(refusal(format!("{name} nests more than {MAX_BRACKET_DEPTH} levels deep")));
     }
