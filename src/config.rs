@@ -2,10 +2,13 @@
 
 mod formats;
 
+mod alerts;
+
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+pub use alerts::{EmailSettings, Team, WebhookFormat};
 use anyhow::{Context, anyhow, bail, ensure};
 use figment::Figment;
 use figment::error::Kind;
@@ -41,6 +44,7 @@ pub struct Settings {
     /// By topic name or pattern, in every cluster.
     pub topics: BTreeMap<String, TopicSettings>,
     pub teams: BTreeMap<String, Team>,
+    pub email: EmailSettings,
     /// The settings file's folder, from which the files that it names are sought.
     #[serde(skip)]
     pub folder: PathBuf,
@@ -66,6 +70,7 @@ impl Default for Settings {
             clusters: BTreeMap::new(),
             topics: BTreeMap::new(),
             teams: BTreeMap::new(),
+            email: EmailSettings::default(),
             folder: PathBuf::new(),
             brokers: None,
             registry: None,
@@ -167,13 +172,6 @@ impl TryFrom<String> for StatedRetention {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Team {
-    pub groups: Vec<String>,
-    pub topics: Vec<String>,
-}
-
 /// `"a:9092,b:9092"` or a list.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(untagged, expecting = "expected host:port, or a list of them")]
@@ -242,6 +240,7 @@ impl Settings {
         let mut settings: Self = layers.extract_lossy().map_err(|error| explain(&error, file))?;
         settings.folder = Path::new(file).parent().map(Path::to_owned).unwrap_or_default();
         settings.apply_short_forms()?;
+        settings.check_alerts()?;
         for cluster in settings.clusters.values_mut() {
             cluster
                 .properties

@@ -1,6 +1,7 @@
 //! Load, decide, save: the commands, the views, and the passes that run in the background.
 
 mod actor;
+mod alerts;
 mod apply;
 mod bell;
 mod deprecate;

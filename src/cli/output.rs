@@ -12,6 +12,7 @@ use crate::domain::reason::Level;
 use crate::domain::standing::State;
 use crate::domain::time::{self, Time};
 use crate::domain::words;
+pub use crate::domain::words::one_line as plain;
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -19,12 +20,6 @@ pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
 pub const DOUBT: Style = AnsiColor::Yellow.on_default().bold();
 const CALM: Style = AnsiColor::Cyan.on_default().bold();
-
-/// Names come from messages and other teams, so they must not be able to move the cursor or start a line.
-pub fn plain(text: impl Display) -> String {
-    let text = text.to_string();
-    text.chars().flat_map(|c| if c.is_control() { c.escape_default().collect() } else { vec![c] }).collect()
-}
 
 pub fn styled(style: Style, text: impl Display) -> String {
     format!("{style}{}{style:#}", plain(text))

@@ -1,6 +1,7 @@
 //! The model and its rules. Nothing here does I/O or reads a clock.
 
 pub mod advice;
+pub mod alert;
 pub mod assessment;
 pub mod census;
 pub mod change;

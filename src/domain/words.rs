@@ -41,6 +41,17 @@ pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     }
 }
 
+/// Names come from messages and other teams, so they must not be able to move a cursor or start a line.
+pub fn one_line(text: impl Display) -> String {
+    let breaks = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}');
+    text.to_string().chars().flat_map(|c| if breaks(c) { c.escape_default().collect() } else { vec![c] }).collect()
+}
+
+/// At most `longest` characters, and `…` if there were more.
+pub fn shortened(text: &str, longest: usize) -> String {
+    text.char_indices().nth(longest).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+}
+
 /// A name as one word of a shell command.
 pub fn shell(word: impl Display) -> String {
     let word = word.to_string().replace('\0', "");

@@ -30,6 +30,7 @@ macro_rules! upsert {
     };
 }
 
+mod alerts;
 mod census;
 mod deprecations;
 mod engine;
@@ -38,6 +39,7 @@ mod history;
 mod schema;
 mod topics;
 
+pub use alerts::Notice;
 use anyhow::Context;
 pub use census::CensusSummary;
 pub use engine::{Db, Store};

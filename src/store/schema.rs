@@ -83,3 +83,31 @@ diesel::table! {
         change -> Text,
     }
 }
+
+diesel::table! {
+    ledgers (team) {
+        team -> Text,
+        body -> Text,
+    }
+}
+
+diesel::table! {
+    notices (id) {
+        id -> Text,
+        team -> Text,
+        queued_at -> Timestamp,
+        body -> Nullable<Text>,
+    }
+}
+
+diesel::table! {
+    outbox (id) {
+        id -> Text,
+        channel -> Text,
+        queue -> Text,
+        status -> Text,
+        at -> Timestamp,
+        body -> Text,
+        letter -> Nullable<Text>,
+    }
+}
