@@ -7,6 +7,7 @@ pub mod app;
 pub mod cli;
 pub mod config;
 pub mod decode;
+pub mod demo;
 pub mod domain;
 pub mod kafka;
 pub mod registry;

@@ -65,7 +65,7 @@ fn print(check: &CheckResult) {
     check.notes.iter().for_each(|note| output::line(format_args!("\n{} {}", styled(DIM, "Note:"), plain(note))));
     output::next(match (result.reasons.first(), result.step, check.stage) {
         (Some(reason), ..) => {
-            reason.group.as_ref().map(|group| format!("for `{group}`: ")).unwrap_or_default() + &reason.action
+            reason.group.as_ref().map(|group| format!("`{group}` comes first. ")).unwrap_or_default() + &reason.action
         }
         (None, Step::StopWriting, _) => "have the producers stop writing it.".to_owned(),
         (None, ..) if check.deprecation.closed_at.is_some() => "nothing; it is closed.".to_owned(),

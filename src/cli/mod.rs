@@ -5,6 +5,7 @@ mod apply;
 mod arguments;
 mod check;
 mod declare;
+mod demo;
 mod deprecate;
 mod deprecations;
 mod doctor;
@@ -39,6 +40,8 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run an example shop and its dashboard; needs no Kafka
+    Demo(demo::Arguments),
     /// Watch Kafka, and serve the dashboard and the API
     Serve(serve::Arguments),
     /// Say what this Kafka account cannot see, and the ACL to add
@@ -91,6 +94,7 @@ impl From<bool> for Outcome {
 pub fn run() -> ExitCode {
     let Cli { command, remote } = Cli::parse();
     let outcome = match command {
+        Command::Demo(arguments) => demo::run(&arguments, &remote),
         Command::Serve(arguments) => serve::run(arguments),
         Command::Doctor(arguments) => doctor::run(&arguments, &remote),
         Command::Scan(arguments) => scan::run(&arguments, &remote),

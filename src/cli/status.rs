@@ -64,7 +64,9 @@ fn print_readership(own: &Readership) {
             let commit = own
                 .last_commit_at
                 .map_or("not seen to commit".to_owned(), |at| format!("last committed {}", output::ago(Some(at))));
-            format!("{}, {} behind, {commit}", words::count(own.members, "member"), words::number(own.lag))
+            let members =
+                if own.members > 0 { format!("{}, ", words::count(own.members, "member")) } else { String::new() };
+            format!("{members}{} behind, {commit}", words::count(own.lag, "message"))
         }
     };
     output::line(format_args!("\n{}: {position}", styled(BOLD, format_args!("topic `{}`", own.topic))));

@@ -489,16 +489,23 @@ unsafe fn headers(message: &rd_kafka_message_t) -> Vec<Header<'_>> {
     (0..).map_while(header).collect()
 }
 
-/// Moves a log's start on the embedded cluster that `owner` made, which has no retention of its own.
-pub fn delete_embedded_records<C: ClientContext>(
-    owner: &rdkafka::client::Client<C>,
-    topic: &str,
-    partition: i32,
-    before: i64,
-) -> Result<()> {
-    let cluster = unsafe { rd_kafka_handle_mock_cluster(owner.native_ptr()) };
-    if cluster.is_null() {
-        return check(Code::RD_KAFKA_RESP_ERR__INVALID_ARG);
+/// The embedded cluster that a client made for itself.
+pub struct Embedded<'a>(NonNull<rd_kafka_mock_cluster_t>, PhantomData<&'a ()>);
+
+impl<'a> Embedded<'a> {
+    pub fn of<C: ClientContext>(owner: &'a rdkafka::client::Client<C>) -> Option<Self> {
+        NonNull::new(unsafe { rd_kafka_handle_mock_cluster(owner.native_ptr()) })
+            .map(|cluster| Self(cluster, PhantomData))
     }
-    check(unsafe { rd_kafka_mock_partition_delete_records(cluster, c_string(topic).as_ptr(), partition, before) })
+
+    /// It starts with no controller, and admin requests wait for one.
+    pub fn elect_controller(&self) {
+        unsafe { rd_kafka_mock_set_controller_id(self.0.as_ptr(), 1) }
+    }
+
+    pub fn delete_records(&self, topic: &str, partition: i32, before: i64) -> Result<()> {
+        check(unsafe {
+            rd_kafka_mock_partition_delete_records(self.0.as_ptr(), c_string(topic).as_ptr(), partition, before)
+        })
+    }
 }

@@ -1,15 +1,17 @@
-//! All use of rdkafka. Nothing here commits, creates a topic or joins another team's group.
+//! All use of rdkafka. Apart from the demo's playground, nothing here commits, creates a topic or joins a team's group.
 
 mod connection;
 mod ffi;
 mod groups;
 mod inspector;
+mod playground;
 mod reader;
 
 pub use connection::Connection;
-pub use ffi::{TopicDescription, delete_embedded_records};
+pub use ffi::TopicDescription;
 pub use groups::Groups;
 pub use inspector::{BrokerSettings, Inspector};
+pub use playground::{Playground, Subscriber};
 use rdkafka::error::RDKafkaErrorCode;
 pub use reader::{Ended, Pace, Reader};
 

@@ -3,9 +3,11 @@
 #![allow(clippy::unwrap_used)]
 
 mod bad_input;
+mod demo;
 mod example;
 mod formats;
 mod outages;
+mod reporters;
 mod scan;
 mod status;
 mod support;
