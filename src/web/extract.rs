@@ -17,6 +17,19 @@ fn malformed<E: std::fmt::Display>(error: serde_path_to_error::Error<E>) -> Fail
     Failure::new(StatusCode::BAD_REQUEST, message)
 }
 
+async fn read_body(payload: actix_web::Result<web::Payload>) -> Result<web::Bytes, Failure> {
+    let unreadable = |error| Failure::new(StatusCode::BAD_REQUEST, format!("the body could not be read: {error}"));
+    let too_large = |_| {
+        Failure::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is larger than {} MiB", MAX_REQUEST_BYTES >> 20))
+    };
+    payload.map_err(unreadable)?.to_bytes_limited(MAX_REQUEST_BYTES).await.map_err(too_large)?.map_err(unreadable)
+}
+
+fn from_pairs<T: DeserializeOwned>(encoded: &[u8]) -> Result<T, Failure> {
+    serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(url::form_urlencoded::parse(encoded)))
+        .map_err(malformed)
+}
+
 pub struct Json<T>(pub T);
 
 impl<T: DeserializeOwned> FromRequest for Json<T> {
@@ -34,22 +47,7 @@ impl<T: DeserializeOwned> FromRequest for Json<T> {
                     "send the header Content-Type: application/json",
                 ));
             }
-            let unreadable = |error: actix_web::Error| {
-                Failure::new(StatusCode::BAD_REQUEST, format!("the body could not be read: {error}"))
-            };
-            let too_large = |_| {
-                Failure::new(
-                    StatusCode::PAYLOAD_TOO_LARGE,
-                    format!("the body is larger than {} MiB", MAX_REQUEST_BYTES >> 20),
-                )
-            };
-            let body = payload
-                .await
-                .map_err(unreadable)?
-                .to_bytes_limited(MAX_REQUEST_BYTES)
-                .await
-                .map_err(too_large)?
-                .map_err(unreadable)?;
+            let body = read_body(payload.await).await?;
             let body = body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&body);
             // serde would take an array as the fields in order.
             if !body.trim_ascii_start().starts_with(b"{") {
@@ -70,7 +68,40 @@ impl<T: DeserializeOwned> FromRequest for Query<T> {
     type Future = Ready<Result<Self, Failure>>;
 
     fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
-        let pairs = serde_urlencoded::Deserializer::new(url::form_urlencoded::parse(request.query_string().as_bytes()));
-        ready(serde_path_to_error::deserialize(pairs).map(Self).map_err(malformed))
+        ready(from_pairs(request.query_string().as_bytes()).map(Self))
+    }
+}
+
+/// A form that was posted from one of this server's own pages.
+pub struct Form<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequest for Form<T> {
+    type Error = Failure;
+    type Future = Pin<Box<dyn Future<Output = Result<Self, Failure>>>>;
+
+    fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
+        let is_cross_site = is_cross_site(request);
+        let payload = web::Payload::from_request(request, payload);
+        Box::pin(async move {
+            if is_cross_site {
+                return Err(Failure::new(
+                    StatusCode::FORBIDDEN,
+                    "this form was sent from another site, so nothing was changed",
+                ));
+            }
+            from_pairs(&read_body(payload.await).await?).map(Self)
+        })
+    }
+}
+
+/// Browsers send `Sec-Fetch-Site` over HTTPS and to loopback, and `Origin` with every POST. A page can forge neither.
+fn is_cross_site(request: &HttpRequest) -> bool {
+    let header = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
+    match (header("sec-fetch-site"), header("origin")) {
+        (Some(site), _) => !matches!(site, "same-origin" | "none"),
+        (None, Some(origin)) => {
+            origin.split_once("://").is_none_or(|(_, host)| host != request.connection_info().host())
+        }
+        (None, None) => false,
     }
 }

@@ -20,7 +20,7 @@ pub async fn guard(
     next: Next<impl MessageBody>,
 ) -> actix_web::Result<ServiceResponse<impl MessageBody>> {
     let only_reads = [Method::GET, Method::HEAD].contains(request.method());
-    if !(only_reads && PUBLIC.contains(&request.path())) {
+    if !(only_reads && (PUBLIC.contains(&request.path()) || request.path().starts_with("/assets/"))) {
         let actor = local_user(request.request());
         if !only_reads && actor.role == Role::Read {
             let message = format!("`{}` has the role read, and may not change anything", actor.name);

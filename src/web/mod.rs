@@ -1,9 +1,10 @@
 //! actix-web: the API's routes and the dashboard's pages.
 
 mod api;
-mod error;
-mod extract;
+pub mod error;
+pub mod extract;
 mod guard;
+pub mod pages;
 
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
@@ -42,7 +43,11 @@ impl Listener {
             actix_web::App::new()
                 .app_data(app.clone())
                 .wrap(actix_web::middleware::from_fn(guard::guard))
+                .wrap(actix_web::middleware::from_fn(pages::failures_as_pages))
+                .wrap(pages::headers())
+                .wrap(actix_web::middleware::Compress::default())
                 .configure(api::routes)
+                .configure(pages::routes)
                 .route("/healthz", web::get().to(HttpResponse::Ok))
         });
         Ok(actix_web::rt::System::new().block_on(async { server.shutdown_timeout(2).listen(self.0)?.run().await })?)

@@ -4,6 +4,7 @@
 
 mod bad_input;
 mod demo;
+mod dashboard;
 mod example;
 mod formats;
 mod outages;

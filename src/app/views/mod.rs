@@ -2,6 +2,7 @@
 
 mod deprecation;
 mod group;
+pub mod links;
 mod topic;
 
 pub use deprecation::{CheckResult, DeprecationView, PartitionView};

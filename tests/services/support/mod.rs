@@ -2,6 +2,8 @@
 
 #[allow(dead_code)]
 mod broker;
+#[allow(dead_code)]
+pub mod browser;
 mod kafka;
 mod server;
 

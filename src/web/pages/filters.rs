@@ -1,0 +1,52 @@
+//! Filters for every template. askama finds them where a page's module has `use super::filters`.
+
+use std::fmt::Display;
+
+use askama::filters::{Html, Safe, escape};
+use askama::{Result, Values};
+
+/// A sentence whose names are in backticks.
+#[askama::filter_fn]
+pub fn prose(text: impl Display, _: &dyn Values) -> Result<Safe<String>> {
+    marked_up(&text.to_string()).map(Safe)
+}
+
+/// An error's message, with a capital and a full stop.
+#[askama::filter_fn]
+pub fn sentence(text: impl Display, _: &dyn Values) -> Result<String> {
+    let text = capitalised(&text.to_string());
+    Ok(if text.ends_with(['.', '?']) { text } else { text + "." })
+}
+
+/// A verdict or a state, as a word with its colour and sign.
+#[askama::filter_fn]
+pub fn badge(word: impl Display, _: &dyn Values) -> Result<Safe<String>> {
+    let word = escape(word, Html)?.to_string();
+    Ok(Safe(format!(r#"<span class="badge is-{}">{word}</span>"#, word.replace(' ', "-"))))
+}
+
+fn capitalised(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
+fn marked_up(text: &str) -> Result<String> {
+    let (mut html, mut rest) = (String::new(), text);
+    while let Some((before, (name, after))) =
+        rest.split_once('`').and_then(|(before, tail)| Some((before, tail.split_once('`')?)))
+    {
+        html += &format!("{}<code>{}</code>", escape(before, Html)?, escape(name, Html)?);
+        rest = after;
+    }
+    Ok(html + &escape(rest, Html)?.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_become_code_and_stay_text() {
+        assert_eq!(marked_up("`<b>` & `c").unwrap(), "<code>&#60;b&#62;</code> &#38; `c");
+    }
+}

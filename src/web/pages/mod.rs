@@ -1,0 +1,69 @@
+//! The dashboard. Each page is an askama struct beside its handler, with a [`Page`] in its field `page`.
+
+mod assets;
+pub mod filters;
+mod page;
+
+use actix_web::body::MessageBody;
+use actix_web::dev::{ServiceRequest, ServiceResponse};
+use actix_web::error::InternalError;
+use actix_web::http::StatusCode;
+use actix_web::middleware::{DefaultHeaders, Next};
+use actix_web::{HttpRequest, web};
+use askama::Template;
+pub use page::{Page, Shown, show, show_as};
+
+use super::error::Failure;
+use crate::api::PREFIX;
+
+pub fn routes(config: &mut web::ServiceConfig) {
+    config.route("/assets/{name}", web::get().to(assets::serve)).default_service(web::to(no_such_page));
+}
+
+/// No inline script or style runs, so markup that slipped into a page could do nothing.
+pub fn headers() -> DefaultHeaders {
+    let policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; \
+        form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+    DefaultHeaders::new()
+        .add(("Content-Security-Policy", policy))
+        .add(("X-Content-Type-Options", "nosniff"))
+        .add(("Referrer-Policy", "same-origin"))
+        .add(("Cache-Control", "private, no-cache"))
+}
+
+#[derive(Template)]
+#[template(path = "error.html")]
+struct ErrorPage {
+    page: Page,
+    status: StatusCode,
+    message: String,
+}
+
+/// Outside the API, shows a [`Failure`] as a page.
+pub async fn failures_as_pages(
+    request: ServiceRequest,
+    next: Next<impl MessageBody + 'static>,
+) -> actix_web::Result<ServiceResponse> {
+    let page = Page::of(request.request())?;
+    let is_api = request.path().starts_with(PREFIX);
+    let as_page = |error: &actix_web::Error, page| {
+        let Failure { status, message, .. } = error.as_error().filter(|_| !is_api)?;
+        show_as(*status, &ErrorPage { page, status: *status, message: message.clone() }).ok()
+    };
+    match next.call(request).await {
+        Ok(response) => {
+            match response.response().error().and_then(|error| as_page(error, Page::of(response.request()).ok()?)) {
+                Some(shown) => Ok(response.into_response(shown)),
+                None => Ok(response.map_into_boxed_body()),
+            }
+        }
+        Err(error) => Err(match as_page(&error, page) {
+            Some(shown) => InternalError::from_response(error, shown).into(),
+            None => error,
+        }),
+    }
+}
+
+async fn no_such_page(request: HttpRequest) -> Shown {
+    Err(Failure::new(StatusCode::NOT_FOUND, format!("there is no page at `{}`", request.path())))
+}
