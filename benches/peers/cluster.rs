@@ -43,31 +43,51 @@ pub fn watch(broker: &Broker, engine: Engine, topics: usize, settings: &str) -> 
     let names: Vec<_> = (0..topics).map(|index| format!("t-{index}")).collect();
     let only = if topics == TOPICS { vec!["*".to_owned()] } else { names };
     let defaults = "refresh = '30s'\nstale_after = '5m'\nlongest_idle = '35d'";
-    let server = Server::start_with(&broker.kafka(), engine, &format!("{defaults}\n{settings}\n[clusters.default]\nonly_topics = {only:?}"));
-    let sampled = || server.ok("topics --json").json()["topics"].as_array().unwrap().iter().filter(|topic| topic["census"]["messages"] == 30).count();
+    let server = Server::start_with(
+        &broker.kafka(),
+        engine,
+        &format!("{defaults}\n{settings}\n[clusters.default]\nonly_topics = {only:?}"),
+    );
+    let sampled = || {
+        server.ok("topics --json").json()["topics"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|topic| topic["census"]["messages"] == 30)
+            .count()
+    };
     until("every topic to be sampled", sampled, |count| *count == topics);
     let mut manifest = String::new();
     for topic in (0..topics).step_by(10) {
         writeln!(manifest, "[[deprecations]]\ntopic = 't-{topic}'\nfield = 'amount'\nreplacement = 'money'").unwrap();
         for (group, reads) in [(2 * topic, "amount"), (2 * topic + 1, "money")] {
-            writeln!(manifest, "[[declarations]]\ntopic = 't-{topic}'\ngroup = 'g-{group}'\nreads = ['{reads}']").unwrap();
+            writeln!(manifest, "[[declarations]]\ntopic = 't-{topic}'\ngroup = 'g-{group}'\nreads = ['{reads}']")
+                .unwrap();
         }
     }
     server.write("plan.toml", &manifest);
     server.ok("apply plan.toml");
-    until("every deprecation to be read", || server.ok("deprecations --json").stdout.contains("\"not-read\""), |unread| !unread);
+    until(
+        "every deprecation to be read",
+        || server.ok("deprecations --json").stdout.contains("\"not-read\""),
+        |unread| !unread,
+    );
     server
 }
 
 /// Asking for a deprecation returns only after a whole new pass has been saved and every verdict made again.
 fn pass(server: &Server) -> f64 {
     let request = reqwest::blocking::Client::new().post(format!("{}/api/v1/deprecations", server.url));
-    seconds(|| drop(request.json(&json!({"topic": "t-0", "field": "amount"})).send().unwrap().error_for_status().unwrap()))
+    seconds(|| {
+        drop(request.json(&json!({"topic": "t-0", "field": "amount"})).send().unwrap().error_for_status().unwrap())
+    })
 }
 
 pub fn run() {
     let broker = large_cluster();
-    let tool = seconds(|| drop(Output::of(&mut broker.tool("consumer.group.ConsumerGroupCommand", "--describe --all-groups")).succeeds()));
+    let tool = seconds(|| {
+        drop(Output::of(&mut broker.tool("consumer.group.ConsumerGroupCommand", "--describe --all-groups")).succeeds())
+    });
     heading(&["Pass", "lastreader", "`kadm`", "Ratio", "Kafka's tool", "Ratio"]);
     for engine in [Engine::Sqlite, Engine::Postgres] {
         let server = watch(&broker, engine, TOPICS, "");
@@ -81,7 +101,11 @@ pub fn run() {
             let ours = median((0..5).map(round).collect());
             let peer: f64 = kadm(&broker, "lag").trim().parse().unwrap();
             let state = if moves { "every offset moved" } else { "nothing moved" };
-            println!("| {engine:?}, {state} | {ours:.2} s | {peer:.2} s | {:.2} | {tool:.0} s | {:.0} |", peer / ours, tool / ours);
+            println!(
+                "| {engine:?}, {state} | {ours:.2} s | {peer:.2} s | {:.2} | {tool:.0} s | {:.0} |",
+                peer / ours,
+                tool / ours
+            );
         }
     }
     at_rest(&broker);
@@ -90,7 +114,9 @@ pub fn run() {
 fn at_rest(broker: &Broker) {
     heading(&["At rest", "Of a core", "Peak memory", "Rows written a pass"]);
     let servers = [Engine::Sqlite, Engine::Postgres].map(|engine| (engine, watch(broker, engine, TOPICS, "")));
-    let mut database = PgConnection::establish(&servers[1].1.database).unwrap();
+    let settings: toml::Table =
+        std::fs::read_to_string(servers[1].1.folder.path().join("lastreader.toml")).unwrap().parse().unwrap();
+    let mut database = PgConnection::establish(settings["database"].as_str().unwrap()).unwrap();
     let mut written = || {
         let sum = "(SELECT sum(n_tup_ins + n_tup_upd + n_tup_del)::bigint FROM pg_stat_user_tables)";
         diesel::select(diesel::dsl::sql::<BigInt>(sum)).get_result::<i64>(&mut database).unwrap()
@@ -101,7 +127,11 @@ fn at_rest(broker: &Broker) {
     std::thread::sleep(REST);
     for ((engine, server), cpu) in servers.iter().zip(cpu) {
         let share = (cpu_seconds(server.process_id()) - cpu) / REST.as_secs_f64();
-        let rows = if matches!(engine, Engine::Postgres) { ((written() - rows) * 30 / REST.as_secs() as i64).to_string() } else { "-".to_owned() };
+        let rows = if matches!(engine, Engine::Postgres) {
+            ((written() - rows) * 30 / REST.as_secs() as i64).to_string()
+        } else {
+            "-".to_owned()
+        };
         println!("| {engine:?} | {:.1}% | {:.0} MB | {rows} |", share * 100.0, peak_memory(server.process_id()));
     }
 }

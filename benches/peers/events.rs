@@ -1,7 +1,7 @@
 //! The inputs: made-up orders of several builds, and real payloads.
 
 use fastrand::Rng;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::support::{Kafka, Message, outside_data};
 
@@ -43,15 +43,16 @@ impl Events {
 
     pub fn optional() -> Self {
         Self::made("40 optional fields", |rng| {
-            let fields = (0..40).filter_map(|index| rng.bool().then(|| (format!("option_{index}"), json!(rng.u16(..)))));
-            fields.collect::<Map<_, _>>().into()
+            let present: Vec<_> = (0..40).filter(|_| rng.bool()).collect();
+            present.iter().map(|index| (format!("option_{index}"), rng.u16(..))).collect()
         })
     }
 
     /// Each family of files in the outside data, if there is any.
     pub fn payloads() -> Vec<Self> {
         let Some(data) = outside_data() else { return Vec::new() };
-        let mut files: Vec<_> = std::fs::read_dir(data.join("payloads")).unwrap().map(|file| file.unwrap().path()).collect();
+        let mut files: Vec<_> =
+            std::fs::read_dir(data.join("payloads")).unwrap().map(|file| file.unwrap().path()).collect();
         files.sort();
         let family = |prefix: &str| {
             let own = files.iter().filter(|file| file.file_name().unwrap().to_string_lossy().starts_with(prefix));
@@ -95,12 +96,14 @@ pub struct Filled {
 }
 
 pub fn fill<'a>(kafka: &Kafka, partitions: i32, codec: &str, events: impl Iterator<Item = &'a [u8]>) -> Filled {
-    let mut topic = Filled { name: kafka.create_topic(&crate::support::unique("in"), partitions, &[]), messages: 0, bytes: 0 };
+    let mut topic =
+        Filled { name: kafka.create_topic(&crate::support::unique("in"), partitions, &[]), messages: 0, bytes: 0 };
     let messages = events.zip((0..partitions).cycle()).map(|(event, partition)| {
         (topic.messages, topic.bytes) = (topic.messages + 1, topic.bytes + event.len());
         Message { partition, ..event.to_vec().into() }
     });
-    let properties = [("compression.type", codec), ("batch.size", "131072"), ("queue.buffering.max.kbytes", "2147483647")];
+    let properties =
+        [("compression.type", codec), ("batch.size", "131072"), ("queue.buffering.max.kbytes", "2147483647")];
     kafka.produce_with(&properties, &topic.name.clone(), messages);
     topic
 }

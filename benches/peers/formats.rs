@@ -66,21 +66,33 @@ fn each_case(run: impl Fn(&Case)) {
         let rng = &mut fastrand::Rng::with_seed(1);
         let orders: Vec<Value> = (0..MESSAGES).map(|_| order(rng, items)).collect();
         let run = |schema: &Schema, file, messages: Vec<Vec<u8>>, library: &(dyn Fn(&[u8]) -> bool + Sync)| {
-            let name = format!("{}, {} B", schema.model().dialect.name(), messages.iter().map(Vec::len).sum::<usize>() / MESSAGES);
+            let name = format!(
+                "{}, {} B",
+                schema.model().dialect.name(),
+                messages.iter().map(Vec::len).sum::<usize>() / MESSAGES
+            );
             run(&Case { name, schema, file, messages, library });
         };
 
         let schema = Schema::parse(SchemaFormat::Avro, AVRO, &[]).unwrap();
         let root = schema.avro().unwrap().root();
-        let (writer, reader) = (GenericDatumWriter::builder(root).build().unwrap(), GenericDatumReader::builder(root).build().unwrap());
-        let encode = |order: &Value| writer.write_value_to_vec(Datum::try_from(order.clone()).unwrap().resolve(root).unwrap()).unwrap();
+        let (writer, reader) =
+            (GenericDatumWriter::builder(root).build().unwrap(), GenericDatumReader::builder(root).build().unwrap());
+        let encode = |order: &Value| {
+            writer.write_value_to_vec(Datum::try_from(order.clone()).unwrap().resolve(root).unwrap()).unwrap()
+        };
         let messages = orders.iter().map(|order| [&FRAME[..], &encode(order)].concat()).collect();
-        run(&schema, ("order.avsc", AVRO), messages, &|message| black_box(reader.read_value(&mut &message[FRAME.len()..])).is_ok());
+        run(&schema, ("order.avsc", AVRO), messages, &|message| {
+            black_box(reader.read_value(&mut &message[FRAME.len()..])).is_ok()
+        });
 
         let schema = Schema::parse(SchemaFormat::Protobuf, PROTOBUF, &[]).unwrap();
         let root = schema.protobuf().unwrap();
-        let messages = orders.iter().map(|order| [&FRAME[..], &[0], &reflect(order, root).encode_to_vec()].concat()).collect();
-        run(&schema, ("order.proto", PROTOBUF), messages, &|message| black_box(DynamicMessage::decode(root.clone(), &message[FRAME.len() + 1..])).is_ok());
+        let messages =
+            orders.iter().map(|order| [&FRAME[..], &[0], &reflect(order, root).encode_to_vec()].concat()).collect();
+        run(&schema, ("order.proto", PROTOBUF), messages, &|message| {
+            black_box(DynamicMessage::decode(root.clone(), &message[FRAME.len() + 1..])).is_ok()
+        });
     }
 }
 
@@ -115,7 +127,8 @@ pub fn from_topics() {
         let folder = tempfile::tempdir().unwrap();
         let settings = folder.path().join("lastreader.toml");
         std::fs::write(folder.path().join(case.file.0), case.file.1).unwrap();
-        std::fs::write(&settings, format!("[topics.'*']\nschemas = [{{ file = '{}', id = '1' }}]", case.file.0)).unwrap();
+        std::fs::write(&settings, format!("[topics.'*']\nschemas = [{{ file = '{}', id = '1' }}]", case.file.0))
+            .unwrap();
         let times = race(
             || scan(&format!("{} --brokers {} --config {}", topic.name, kafka.brokers, settings.display()), count),
             || assert_eq!(consume(&kafka, &topic.name, case.library), count),
@@ -127,11 +140,20 @@ pub fn from_topics() {
 /// Decodes a whole topic with one consumer a core, as `scan` does. Returns how many messages decoded.
 fn consume(kafka: &Kafka, topic: &str, decode: &(dyn Fn(&[u8]) -> bool + Sync)) -> usize {
     let workers = std::thread::available_parallelism().unwrap().get().min(PARTITIONS as usize);
-    let tuning = [("group.id", "peer"), ("enable.auto.commit", "false"), ("enable.partition.eof", "true"), ("fetch.queue.backoff.ms", "1"), ("fetch.wait.max.ms", "10")];
+    let tuning = [
+        ("group.id", "peer"),
+        ("enable.auto.commit", "false"),
+        ("enable.partition.eof", "true"),
+        ("fetch.queue.backoff.ms", "1"),
+        ("fetch.wait.max.ms", "10"),
+    ];
     let work = |worker: usize| {
         let consumer: BaseConsumer = kafka.config(&tuning).create().unwrap();
         let mut own = TopicPartitionList::new();
-        (0..PARTITIONS).skip(worker).step_by(workers).for_each(|partition| own.add_partition_offset(topic, partition, Offset::Offset(0)).unwrap());
+        (0..PARTITIONS)
+            .skip(worker)
+            .step_by(workers)
+            .for_each(|partition| own.add_partition_offset(topic, partition, Offset::Offset(0)).unwrap());
         consumer.assign(&own).unwrap();
         let (mut decoded, mut open) = (0, own.count());
         while open > 0 {

@@ -44,7 +44,13 @@ fn add_history(server: &Server, topics: usize) {
     for change in 0..topics / 10 * CHANGES_A_TOPIC {
         let topic = change / CHANGES_A_TOPIC * 10;
         let declaration = json!({"group": format!("g-{}", 2 * topic + 1), "topic": format!("t-{topic}"), "source": "declared", "reads": ["money", format!("f{change}")]});
-        client.post(format!("{}/api/v1/usage", server.url)).json(&declaration).send().unwrap().error_for_status().unwrap();
+        client
+            .post(format!("{}/api/v1/usage", server.url))
+            .json(&declaration)
+            .send()
+            .unwrap()
+            .error_for_status()
+            .unwrap();
     }
 }
 
@@ -70,7 +76,9 @@ pub fn run() {
     });
     heading(&["ms", "SQLite", "ten times", "Ratio", "PostgreSQL", "ten times", "Ratio"]);
     for (index, request) in REQUESTS.iter().enumerate() {
-        let cells = times.map(|[usual, large]| format!("{:.1} | {:.1} | {:.1}", usual[index], large[index], large[index] / usual[index]));
+        let cells = times.map(|[usual, large]| {
+            format!("{:.1} | {:.1} | {:.1}", usual[index], large[index], large[index] / usual[index])
+        });
         println!("| `{request}` | {} |", cells.join(" | "));
     }
 }

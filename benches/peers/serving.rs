@@ -22,7 +22,10 @@ const TEN: [&str; 10] = [
 
 /// The usual timing, and no limit on the rate of reading, as `scan` has none.
 fn start(kafka: &Kafka, engine: Engine, topic: &Filled) -> Server {
-    let settings = format!("refresh = '30s'\nstale_after = '5m'\n[clusters.default]\nread_rate = 0\nonly_topics = ['{}']", topic.name);
+    let settings = format!(
+        "refresh = '30s'\nstale_after = '5m'\nread_rate = 'off'\n[clusters.default]\nonly_topics = ['{}']",
+        topic.name
+    );
     Server::start_with(kafka, engine, &settings)
 }
 
@@ -32,7 +35,14 @@ fn read_for(server: &Server, topic: &Filled, deprecations: &[&str]) {
     server.write("plan.toml", &deprecations.iter().map(entry).collect::<String>());
     server.ok("apply plan.toml");
     let (client, started) = (reqwest::blocking::Client::new(), std::time::Instant::now());
-    while client.get(format!("{}/api/v1/deprecations", server.url)).send().unwrap().text().unwrap().contains("\"not-read\"") {
+    while client
+        .get(format!("{}/api/v1/deprecations", server.url))
+        .send()
+        .unwrap()
+        .text()
+        .unwrap()
+        .contains("\"not-read\"")
+    {
         assert!(started.elapsed() < PATIENCE, "reading did not finish");
         std::thread::sleep(std::time::Duration::from_millis(25));
     }
@@ -65,7 +75,12 @@ pub fn first_verdict() {
         let all = events.take(5 * INPUT_BYTES);
         let first_old = all.clone().count() / 100 * 99;
         let is_old = |index| (first_old..first_old + partitions as usize).contains(&index);
-        let topic = fill(&kafka, partitions, "lz4", all.enumerate().map(|(index, event)| if is_old(index) { old.as_bytes() } else { event }));
+        let topic = fill(
+            &kafka,
+            partitions,
+            "lz4",
+            all.enumerate().map(|(index, event)| if is_old(index) { old.as_bytes() } else { event }),
+        );
         let before = loopback_bytes();
         let server = start(&kafka, Engine::Sqlite, &topic);
         read_for(&server, &topic, &TEN[..1]);
@@ -74,7 +89,13 @@ pub fn first_verdict() {
         assert!(check["reasons"].as_array().unwrap().iter().any(|reason: &Value| reason["code"] == "in-log"));
         scan(&format!("{} --brokers {}", topic.name, kafka.brokers), topic.messages);
         let whole = loopback_bytes() - before - ours;
-        println!("| {}, {partitions} partitions | {:.1} MB | {:.0} MB | 1/{:.0} |", events.name, ours / 1e6, whole / 1e6, whole / ours);
+        println!(
+            "| {}, {partitions} partitions | {:.1} MB | {:.0} MB | 1/{:.0} |",
+            events.name,
+            ours / 1e6,
+            whole / 1e6,
+            whole / ours
+        );
     }
 }
 

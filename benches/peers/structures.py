@@ -8,4 +8,8 @@ QUERY = "SELECT json_structure(json), count(*) FROM read_ndjson_objects(?) GROUP
 
 duckdb.execute("SET enable_progress_bar = false")
 # Only the sum is fetched, so that Python's own speed does not count against DuckDB.
-print(duckdb.execute(f"SELECT sum(n) FROM ({QUERY}) AS shapes(shape, n)", [sys.argv[1]]).fetchall()[0][0])
+print(
+    duckdb.execute(
+        f"SELECT sum(n) FROM ({QUERY}) AS shapes(shape, n)", [sys.argv[1]]
+    ).fetchall()[0][0]
+)

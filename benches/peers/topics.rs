@@ -5,7 +5,8 @@ use crate::measure::{duckdb, heading, peer, race, report, scan};
 use crate::support::Broker;
 
 /// Without these, kcat spends most of its time paused.
-const KCAT_TUNING: &str = "-X queued.min.messages=10000000 -X queued.max.messages.kbytes=2000000 -X fetch.wait.max.ms=10";
+const KCAT_TUNING: &str =
+    "-X queued.min.messages=10000000 -X queued.max.messages.kbytes=2000000 -X fetch.wait.max.ms=10";
 
 pub fn run() {
     heading(&["Input", "`scan TOPIC`", "kcat into DuckDB", "Ratio"]);
@@ -20,7 +21,12 @@ pub fn run() {
         let (name, brokers) = (&topic.name, &kafka.brokers);
         let times = race(
             || scan(&format!("{name} --brokers {brokers}"), topic.messages),
-            || peer(&format!("kcat -C -e -q -b {brokers} -t {name} {KCAT_TUNING} | {}", duckdb("/dev/stdin")), topic.messages),
+            || {
+                peer(
+                    &format!("kcat -C -e -q -b {brokers} -t {name} {KCAT_TUNING} | {}", duckdb("/dev/stdin")),
+                    topic.messages,
+                )
+            },
         );
         report(&format!("{}, {codec}, {partitions} partitions", events.name), topic.bytes, times);
     }

@@ -3,8 +3,8 @@
 #![allow(clippy::unwrap_used)]
 
 mod bad_input;
-mod demo;
 mod dashboard;
+mod demo;
 mod example;
 mod formats;
 mod outages;

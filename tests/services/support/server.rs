@@ -125,6 +125,11 @@ impl Server {
         self.process.take().unwrap().wait().unwrap().code()
     }
 
+    #[allow(dead_code, reason = "only the benchmarks ask")]
+    pub fn process_id(&self) -> u32 {
+        self.process.as_ref().unwrap().id()
+    }
+
     pub fn log(&self) -> String {
         std::fs::read_to_string(self.folder.path().join("log")).unwrap_or_default()
     }
