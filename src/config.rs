@@ -1,6 +1,7 @@
 //! Settings: `lastreader.toml`, then `LASTREADER_*` variables, then flags.
 
 mod formats;
+mod operations;
 
 mod alerts;
 
@@ -16,6 +17,7 @@ use figment::providers::{Env, Serialized};
 use serde::Deserialize;
 
 pub use self::formats::{RegistryAuth, SchemaSetting};
+pub use self::operations::{LogFormat, LogLevel, OWN_GROUP_PREFIX, ReadRate};
 use crate::domain::change::Drafts;
 use crate::domain::cluster::Timing;
 use crate::domain::deprecation::DEFAULT_CLUSTER;
@@ -38,6 +40,13 @@ pub struct Settings {
     pub longest_idle: Span,
     /// Message bytes sampled from one cluster in one pass.
     pub sample_bytes: u64,
+    /// Message bytes read from one cluster, by all instances together.
+    pub read_rate: ReadRate,
+    /// How long an instance may be silent before the others take over its work.
+    pub takeover: Span,
+    pub keep_history: Span,
+    pub log_format: LogFormat,
+    pub log_level: LogLevel,
     pub ignore_groups: Vec<String>,
     pub ignore_topics: Vec<String>,
     pub clusters: BTreeMap<String, ClusterSettings>,
@@ -65,6 +74,11 @@ impl Default for Settings {
             stale_after,
             longest_idle,
             sample_bytes: 64 << 20,
+            read_rate: ReadRate::default(),
+            takeover: Span::seconds(15),
+            keep_history: Span::days(365),
+            log_format: LogFormat::default(),
+            log_level: LogLevel::default(),
             ignore_groups: ["console-consumer-*", "lastreader*"].map(String::from).into(),
             ignore_topics: ["__*", "_schemas", "_confluent*"].map(String::from).into(),
             clusters: BTreeMap::new(),
@@ -251,6 +265,12 @@ impl Settings {
             let cluster = ClusterSettings { properties: from_properties.collect(), ..ClusterSettings::default() };
             settings.clusters.insert(DEFAULT_CLUSTER.to_owned(), cluster);
         }
+        let own_groups = format!("{OWN_GROUP_PREFIX}*");
+        if !words::matches_any(&settings.ignore_groups, &own_groups) {
+            settings.ignore_groups.push(own_groups);
+        }
+        ensure!((Span::seconds(2)..=Span::minutes(5)).contains(&settings.takeover), "takeover: must be from 2s to 5m");
+        ensure!(settings.keep_history >= Span::days(7), "keep_history: must be at least 7d");
         ensure!(settings.refresh >= Span::millis(50), "refresh: must be at least 50ms");
         ensure!(
             settings.stale_after > settings.refresh,

@@ -1,13 +1,14 @@
 //! Waking a background thread, and waiting for the round of work that follows.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Bell {
-    state: Mutex<State>,
-    changed: Condvar,
+    state: Arc<Mutex<State>>,
+    changed: Arc<Condvar>,
 }
 
 /// Counts of rings.
@@ -39,6 +40,17 @@ impl Bell {
         self.state.lock().rung
     }
 
+    pub fn has_answered(&self, ring: u64) -> bool {
+        self.state.lock().answered >= ring
+    }
+
+    /// Another instance has done a round that began after `ring`.
+    pub fn answer(&self, ring: u64) {
+        let mut state = self.state.lock();
+        state.answered = state.answered.max(ring);
+        self.changed.notify_all();
+    }
+
     pub fn attend(&self, attended: bool) {
         self.state.lock().attended = attended;
         self.changed.notify_all();
@@ -47,7 +59,7 @@ impl Bell {
     /// Ends a round, and waits for a ring or `until` before the next.
     pub fn rest(&self, until: Instant) {
         let mut state = self.state.lock();
-        state.answered = state.heard;
+        state.answered = state.answered.max(state.heard);
         self.changed.notify_all();
         self.changed.wait_while_until(&mut state, |state| state.rung == state.heard, until);
         state.heard = state.rung;

@@ -8,12 +8,14 @@ mod deprecate;
 pub mod doctor;
 mod dossier;
 mod excuse;
+mod peers;
 mod poll;
 mod read;
 pub mod requests;
 pub mod scan;
 mod schemas;
 mod service;
+mod throttle;
 mod turn;
 mod usage;
 pub mod views;
@@ -24,9 +26,11 @@ use std::time::Duration;
 
 pub use actor::{Actor, Owned, Role};
 use bell::Bell;
+use peers::Peers;
 use schemas::ClusterSchemas;
 pub use schemas::read_schema;
 pub use service::Service;
+use throttle::Throttle;
 pub use usage::describe as describe_needs;
 
 use crate::config::Settings;
@@ -42,6 +46,9 @@ pub struct App {
     pub store: Store,
     bells: BTreeMap<String, Bells>,
     schemas: BTreeMap<String, ClusterSchemas>,
+    peers: Peers,
+    heartbeat: Bell,
+    throttles: BTreeMap<String, Throttle>,
     stopping: AtomicBool,
     clock_ahead_ms: AtomicI64,
 }
@@ -52,6 +59,7 @@ struct Bells {
     poll: Bell,
     read: Bell,
     sample: Bell,
+    divide: Bell,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -78,9 +86,14 @@ pub type Result<T> = std::result::Result<T, Error>;
 impl App {
     pub fn open(settings: Settings) -> anyhow::Result<Self> {
         let schemas = |name: &String| anyhow::Ok((name.clone(), ClusterSchemas::open(&settings, name)?));
+        let schemas = settings.clusters.keys().map(schemas).collect::<anyhow::Result<_>>()?;
+        let store = Store::open(settings.database.expose())?;
         Ok(Self {
-            schemas: settings.clusters.keys().map(schemas).collect::<anyhow::Result<_>>()?,
-            store: Store::open(settings.database.expose())?,
+            schemas,
+            peers: Peers::new(store.is_shared(), settings.takeover.duration()),
+            heartbeat: Bell::default(),
+            throttles: settings.clusters.keys().map(|name| (name.clone(), Throttle::default())).collect(),
+            store,
             bells: settings.clusters.keys().map(|name| (name.clone(), Bells::default())).collect(),
             settings,
             stopping: AtomicBool::new(false),
@@ -90,12 +103,17 @@ impl App {
 
     /// The only clock that commands, views and passes read.
     pub fn now(&self) -> Time {
-        chrono::Utc::now() + Span::millis(self.clock_ahead_ms.load(Ordering::Relaxed))
+        chrono::Utc::now() + chrono::TimeDelta::milliseconds(self.clock_ahead_ms.load(Ordering::Relaxed))
     }
 
     /// Lets a test pass days without waiting for them.
     pub fn advance_clock(&self, by: Span) {
         self.clock_ahead_ms.fetch_add(by.as_millis(), Ordering::Relaxed);
+    }
+
+    /// Lets a test go back to when its database was written.
+    pub fn set_clock(&self, to: Time) {
+        self.clock_ahead_ms.store((to - chrono::Utc::now()).num_milliseconds(), Ordering::Relaxed);
     }
 
     pub fn cluster_name(&self, name: Option<&str>) -> Result<&str> {

@@ -49,6 +49,8 @@ enum TopicLook {
 }
 
 impl Pass for Poller {
+    const LEASED: bool = true;
+
     fn run(&mut self, app: &App) -> anyhow::Result<bool> {
         let polled = self.poll(app);
         let bells = app.bells(&self.name);
@@ -56,7 +58,8 @@ impl Pass for Poller {
         bells.sample.ring();
         // Verdicts change with time too, and above all when Kafka cannot be reached.
         app.review_cluster(&self.name)?;
-        polled.map(|()| false)
+        // What was seen could not be saved over another instance's newer picture, so look again at once.
+        polled.map(|saved| !saved)
     }
 
     fn bell<'a>(&self, app: &'a App) -> &'a Bell {
@@ -77,7 +80,7 @@ impl Poller {
         })
     }
 
-    fn poll(&mut self, app: &App) -> anyhow::Result<()> {
+    fn poll(&mut self, app: &App) -> anyhow::Result<bool> {
         let name = &self.name.clone();
         let load = |db: &mut crate::store::Db| {
             anyhow::Ok(Stored {
@@ -122,7 +125,7 @@ impl Poller {
             Ok(true)
         })?;
         self.stored = saved.then_some(stored);
-        Ok(look.map(drop)?)
+        Ok(look.map(|_| saved)?)
     }
 
     fn look(&mut self, app: &App, stored: &Stored, deprecated: &BTreeMap<String, i64>) -> kafka::Result<Look> {

@@ -106,7 +106,9 @@ impl Worker {
             windows.iter().map(|(partition, _)| (decoder.tally(), &turn.contents[partition].counted)).collect();
         let (reader, share) =
             budget.map_or((&clients.bulk, u64::MAX), |bytes| (&clients.sample, bytes / windows.len() as u64 + 1));
+        let mut meter = app.meter(&turn.cluster);
         let ended = reader.read(&turn.name, windows, &app.stopping, |index, record| {
+            meter.add(record.value.map_or(0, <[u8]>::len));
             let (tally, counted) = &mut tallies[index];
             if tally.bytes() >= share {
                 return ControlFlow::Break(());
@@ -183,7 +185,7 @@ impl Worker {
 }
 
 /// The topics with an open deprecation.
-fn read_in_full(app: &App, cluster: &str) -> anyhow::Result<BTreeSet<String>> {
+pub(super) fn read_in_full(app: &App, cluster: &str) -> anyhow::Result<BTreeSet<String>> {
     app.store.read(|db| {
         Ok(db.all_deprecations(cluster)?.into_iter().filter(|own| own.is_open()).map(|own| own.topic).collect())
     })
@@ -215,6 +217,7 @@ impl Pass for FullReader {
             let Some(mut turn) = Turn::load(app, &cluster, &name)?.filter(|turn| turn.topic.stalled.is_none()) else {
                 continue;
             };
+            turn.keep_to(app.peers.share(&cluster).as_deref());
             let reading = self.take_turn(app, &mut turn, has_news);
             if self.worker.finish(app, turn, reading)? {
                 self.unfinished.insert(name);
@@ -240,6 +243,7 @@ impl FullReader {
             .partitions()
             .filter(|(partition, log)| !log.is_empty() && turn.contents[partition].counted.end().is_none())
             .map(|(partition, _)| partition)
+            .filter(|partition| turn.reads(*partition))
             .collect();
         if !unseen.is_empty() {
             return self.worker.sample(app, turn, unseen.into_iter(), SAMPLE_BYTES.end / 4);
@@ -257,7 +261,7 @@ impl FullReader {
             windows.collect::<Vec<Window>>()
         };
         let count = next(i64::from(i32::MAX)).len().clamp(1, PARTITIONS_PER_TURN);
-        let mut windows = next(self.worker.offsets_in(&turn.name, TURN_BYTES / count as u64));
+        let mut windows = next(self.worker.offsets_in(&turn.name, app.turn_bytes(TURN_BYTES) / count as u64));
         if windows.len() > count {
             // In their natural order, a busy topic's first partitions would always take the turn.
             fastrand::shuffle(&mut windows);
@@ -329,6 +333,8 @@ impl Sampler {
 }
 
 impl Pass for Sampler {
+    const LEASED: bool = true;
+
     fn run(&mut self, app: &App) -> anyhow::Result<bool> {
         let cluster = self.worker.cluster.clone();
         if !is_reachable(app, &cluster)? {

@@ -13,6 +13,7 @@ use crate::domain::marks::{Marks, Seen};
 use crate::domain::probe::Probe;
 use crate::domain::time::Time;
 use crate::domain::topic::Topic;
+use crate::kafka::Assignment;
 use crate::store::Db;
 
 pub struct Turn {
@@ -27,6 +28,8 @@ pub struct Turn {
     /// The census and the contents start again with this turn.
     recounts: bool,
     revisions: BTreeMap<i32, i64>,
+    /// The partitions that are this instance's, unless all are.
+    share: Option<BTreeSet<i32>>,
 }
 
 /// A deprecation and its marks, by partition.
@@ -109,6 +112,7 @@ impl Turn {
                 settings: app.settings.topic(cluster, name),
                 observed_at: topic.observed_at(db.cluster(cluster)?.observed_at),
                 revisions: db.revisions(cluster, name)?,
+                share: None,
                 topic,
                 watches,
                 census,
@@ -131,11 +135,25 @@ impl Turn {
         self.census.problem.as_ref()
     }
 
-    /// The open deprecations' marks on one partition.
+    /// Leaves other instances' partitions alone: saving even their marks would void what those have read.
+    pub fn keep_to(&mut self, assignment: Option<&Assignment>) {
+        self.share = assignment.and_then(|assignment| assignment.get(&self.name)).cloned();
+        let Some(share) = &self.share else { return };
+        for Watch { marks, stored, .. } in &mut self.watches {
+            let elsewhere = (0..).zip(&*marks).filter(|(partition, _)| !share.contains(partition));
+            stored.extend(elsewhere.map(|(partition, marks)| (partition, marks.clone())));
+        }
+    }
+
+    pub fn reads(&self, partition: i32) -> bool {
+        self.share.as_ref().is_none_or(|share| share.contains(&partition))
+    }
+
+    /// The open deprecations' marks on one partition, if it is read here.
     pub fn marks(&self, partition: i32) -> Vec<&Marks> {
         self.watches
             .iter()
-            .filter(|watch| watch.deprecation.is_open())
+            .filter(|watch| watch.deprecation.is_open() && self.reads(partition))
             .filter_map(|watch| watch.marks.get(partition as usize))
             .collect()
     }

@@ -23,7 +23,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, remote: &Remote) -> anyhow::Result<Outcome> {
-    super::serve::start_logging();
+    super::logging::start(&crate::config::Settings::default());
     let stop = Arc::new(AtomicBool::new(false));
     for signal in signal_hook::consts::TERM_SIGNALS {
         signal_hook::flag::register(*signal, Arc::clone(&stop))?;

@@ -11,6 +11,7 @@ mod deprecations;
 mod doctor;
 mod history;
 mod lifecycle;
+mod logging;
 mod output;
 mod retire;
 mod scan;

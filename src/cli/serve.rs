@@ -1,10 +1,9 @@
-use std::io::IsTerminal;
 use std::sync::Arc;
 
 use clap::Args;
 
 use super::arguments::Kafka;
-use super::{Outcome, output};
+use super::{Outcome, logging, output};
 use crate::app::{App, Service};
 use crate::config::Settings;
 use crate::domain::time::Span;
@@ -40,7 +39,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Outcome> {
     if settings.clusters.is_empty() {
         settings.cluster(None).map_err(anyhow::Error::msg)?;
     }
-    start_logging();
+    logging::start(&settings);
     let listener = Listener::bind(&settings.listen)?;
     let app = Arc::new(App::open(settings)?);
     let service = Service::start(&app)?;
@@ -49,16 +48,4 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Outcome> {
     drop(service);
     tracing::info!("stopped");
     Ok(Outcome::Yes)
-}
-
-pub(super) fn start_logging() {
-    use tracing::Level;
-    use tracing_subscriber::prelude::*;
-    let ours =
-        tracing_subscriber::filter::Targets::new().with_target("lastreader", Level::INFO).with_default(Level::WARN);
-    let lines = tracing_subscriber::fmt::layer()
-        .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal())
-        .with_target(false);
-    tracing_subscriber::registry().with(lines).with(ours).init();
 }

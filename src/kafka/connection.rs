@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{bail, ensure};
 use parking_lot::Mutex;
 use rdkafka::config::RDKafkaLogLevel;
-use rdkafka::consumer::{BaseConsumer, ConsumerContext};
+use rdkafka::consumer::BaseConsumer;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::{ClientConfig, ClientContext};
 
@@ -71,6 +71,30 @@ impl Connection {
         &self.brokers
     }
 
+    pub(super) fn without<'a>(&self, properties: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut rest = self.clone();
+        for name in properties {
+            rest.config.remove(name);
+        }
+        rest
+    }
+
+    /// For a reader that takes only `rate` bytes a second. What it has fetched ahead when a window ends is wasted.
+    pub fn paced_for(&self, rate: Option<u64>) -> Self {
+        let mut paced = self.clone();
+        let Some(ahead) = rate.map(|rate| rate / 8).filter(|ahead| *ahead < 8 << 20) else { return paced };
+        let limits = [
+            ("queued.max.messages.kbytes", ahead >> 10),
+            ("max.partition.fetch.bytes", (ahead / 8).max(16 << 10)),
+            // librdkafka refuses less than `message.max.bytes`.
+            ("fetch.max.bytes", ahead.max(1 << 20)),
+        ];
+        for (name, value) in limits.into_iter().filter(|(name, _)| self.config.get(name).is_none()) {
+            paced.config.set(name, value.to_string());
+        }
+        paced
+    }
+
     /// `tuning` applies where the user has set nothing.
     pub(super) fn client(&self, tuning: &[(&str, &str)], log_level: RDKafkaLogLevel) -> super::Result<Client> {
         let mut config = self.config.clone();
@@ -85,6 +109,8 @@ impl Connection {
 #[derive(Default)]
 pub(super) struct Context {
     complaint: Mutex<Option<String>>,
+    /// Only a [`super::Membership`] ever has one.
+    pub assignment: Mutex<Option<super::Assignment>>,
 }
 
 impl Context {
@@ -108,5 +134,3 @@ impl ClientContext for Context {
         }
     }
 }
-
-impl ConsumerContext for Context {}

@@ -4,6 +4,7 @@ mod connection;
 mod ffi;
 mod groups;
 mod inspector;
+mod membership;
 mod playground;
 mod reader;
 
@@ -11,6 +12,7 @@ pub use connection::Connection;
 pub use ffi::TopicDescription;
 pub use groups::Groups;
 pub use inspector::{BrokerSettings, Inspector};
+pub use membership::{Assignment, Membership};
 pub use playground::{Playground, Subscriber};
 use rdkafka::error::RDKafkaErrorCode;
 pub use reader::{Ended, Pace, Reader};

@@ -1,23 +1,26 @@
 //! Opening a database, and transactions on it.
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow};
 use diesel::connection::{AnsiTransactionManager, SimpleConnection, TransactionManager};
 use diesel::r2d2::{ConnectionManager, CustomizeConnection, Pool, PooledConnection, R2D2Connection};
 use diesel::sql_types::Text;
 use diesel::{PgConnection, RunQueryDsl, SqliteConnection};
-use diesel_migrations::{EmbeddedMigrations, MigrationHarness, embed_migrations};
+use diesel_migrations::MigrationHarness;
 use parking_lot::FairMutex;
 
 use super::Result;
 use super::census::CensusCache;
-
-const MIGRATIONS: EmbeddedMigrations = embed_migrations!();
+use super::location::{Location, connect, peek_sqlite};
+use super::release::{MIGRATIONS, Newer, Release};
 
 pub struct Store {
     engine: Engine,
     censuses: CensusCache,
+    /// A migration that a newer release has applied since this one started.
+    outgrown_by: OnceLock<String>,
 }
 
 enum Engine {
@@ -48,7 +51,7 @@ impl<C: SimpleConnection> CustomizeConnection<C, diesel::r2d2::Error> for OnConn
 
 fn pool<C: R2D2Connection + 'static>(url: &str, setup: &'static str) -> Result<Pool<ConnectionManager<C>>> {
     // The pool would retry in silence, so the first connection is made by hand for its error.
-    C::establish(url).map_err(|error| anyhow!("{}", error.to_string().trim()))?.batch_execute(setup)?;
+    connect::<C>(url)?.batch_execute(setup)?;
     let builder = Pool::builder().max_size(12).min_idle(Some(1)).connection_timeout(Duration::from_secs(5));
     Ok(builder.connection_customizer(Box::new(OnConnect(setup))).build_unchecked(ConnectionManager::new(url)))
 }
@@ -56,39 +59,48 @@ fn pool<C: R2D2Connection + 'static>(url: &str, setup: &'static str) -> Result<P
 impl Store {
     /// Opens a `postgres://` URL or a SQLite file, and brings its tables up to date.
     pub fn open(url: &str) -> Result<Self> {
-        let engine = match url.split_once("://") {
-            Some(("postgres" | "postgresql", _)) => {
-                let mut url = url::Url::parse(url).context("the database URL is malformed")?;
-                if !url.query_pairs().any(|(name, _)| name == "connect_timeout") {
-                    let query = url.query().map(|query| format!("{query}&")).unwrap_or_default();
-                    url.set_query(Some(&format!("{query}connect_timeout=5")));
-                }
+        let engine = match Location::parse(url)? {
+            Location::Postgres(url) => {
                 // An instance that freezes inside a transaction must not hold its locks for ever.
                 let setup = "SET idle_in_transaction_session_timeout = '60s'; SET client_min_messages = warning";
-                Engine::Postgres(pool(url.as_str(), setup).context("cannot connect to PostgreSQL")?)
+                Engine::Postgres(pool(&url, setup).context("cannot connect to PostgreSQL")?)
             }
-            Some((scheme, _)) if scheme != "sqlite" => {
-                bail!("the database must be a file or a postgres:// URL, not {scheme}://")
-            }
-            _ => {
-                let file = url.trim_start_matches("sqlite://").trim_start_matches("sqlite:");
-                if file.is_empty() || file == ":memory:" {
-                    bail!("the database must be a file or a postgres:// URL");
-                }
-                let setup = "PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON";
-                Engine::Sqlite(
-                    pool(file, setup).with_context(|| format!("cannot open the database {file}"))?,
-                    FairMutex::new(()),
-                )
+            Location::Sqlite(file) => {
+                let setup = "PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON; \
+                             PRAGMA journal_size_limit = 16777216";
+                let open = || {
+                    // First, since even choosing the journal's mode writes to the file.
+                    if file.exists() {
+                        peek_sqlite(&file)?.known_migrations()?;
+                    }
+                    pool(&file.to_string_lossy(), setup)
+                };
+                let pool = open().with_context(|| format!("cannot open the database {}", file.display()))?;
+                Engine::Sqlite(pool, FairMutex::new(()))
             }
         };
-        let store = Self { engine, censuses: CensusCache::default() };
+        let store = Self { engine, censuses: CensusCache::default(), outgrown_by: OnceLock::new() };
         store.write(|db| {
             db.lock("migrations")?;
+            on_engine!(db, |connection| connection.known_migrations())?;
             on_engine!(db, |connection| connection.run_pending_migrations(MIGRATIONS).map(drop))
                 .map_err(|error| anyhow!("cannot migrate the database: {error}"))
         })?;
         Ok(store)
+    }
+
+    /// Whether other instances may be using the database.
+    pub fn is_shared(&self) -> bool {
+        matches!(self.engine, Engine::Postgres(_))
+    }
+
+    /// Fails if a newer release has migrated the database, and from then on so does every transaction.
+    pub fn notice_upgrade(&self) -> Result<()> {
+        let known = self.read(|db| on_engine!(db, |connection| connection.known_migrations()));
+        if let Some(Newer(migration)) = known.as_ref().err().and_then(anyhow::Error::downcast_ref) {
+            self.outgrown_by.get_or_init(|| migration.clone());
+        }
+        known.map(drop)
     }
 
     /// Runs `work` on one snapshot of the database.
@@ -121,6 +133,9 @@ impl Store {
         begin: &str,
         work: impl FnOnce(&mut Db) -> std::result::Result<T, E>,
     ) -> std::result::Result<T, E> {
+        if let Some(migration) = self.outgrown_by.get() {
+            return Err(anyhow!(Newer(migration.clone())).into());
+        }
         let connection = match &self.engine {
             Engine::Sqlite(pool, _) => pool.get().map(Connection::Sqlite),
             Engine::Postgres(pool) => pool.get().map(Connection::Postgres),
@@ -147,6 +162,15 @@ impl Db<'_> {
             diesel::sql_query("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))")
                 .bind::<Text, _>(name)
                 .execute(connection)?;
+        }
+        Ok(())
+    }
+
+    /// Has PostgreSQL undo this transaction, and free its locks, if it is left waiting for `limit`.
+    pub fn end_if_idle_for(&mut self, limit: Duration) -> Result<()> {
+        if let Connection::Postgres(connection) = &mut self.connection {
+            connection
+                .batch_execute(&format!("SET LOCAL idle_in_transaction_session_timeout = {}", limit.as_millis()))?;
         }
         Ok(())
     }

@@ -36,6 +36,9 @@ mod deprecations;
 mod engine;
 mod groups;
 mod history;
+mod instances;
+mod location;
+mod release;
 mod schema;
 mod topics;
 
@@ -44,6 +47,7 @@ use anyhow::Context;
 pub use census::CensusSummary;
 pub use engine::{Db, Store};
 pub use history::{Change, HistoryOf};
+pub use instances::Instance;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 

@@ -111,3 +111,17 @@ diesel::table! {
         letter -> Nullable<Text>,
     }
 }
+
+diesel::table! {
+    instances (id) {
+        id -> Text,
+        body -> Text,
+    }
+}
+
+diesel::table! {
+    leases (pass) {
+        pass -> Text,
+        holder -> Text,
+    }
+}

@@ -4,12 +4,13 @@ mod api;
 pub mod error;
 pub mod extract;
 mod guard;
+mod monitoring;
 pub mod pages;
 
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 
-use actix_web::{HttpResponse, HttpServer, web};
+use actix_web::{HttpServer, web};
 use anyhow::{Context, ensure};
 
 use crate::app::App;
@@ -48,7 +49,7 @@ impl Listener {
                 .wrap(actix_web::middleware::Compress::default())
                 .configure(api::routes)
                 .configure(pages::routes)
-                .route("/healthz", web::get().to(HttpResponse::Ok))
+                .configure(monitoring::routes)
         });
         Ok(actix_web::rt::System::new().block_on(async { server.shutdown_timeout(2).listen(self.0)?.run().await })?)
     }

@@ -7,6 +7,7 @@ mod dashboard;
 mod demo;
 mod example;
 mod formats;
+mod operations;
 mod outages;
 mod reporters;
 mod scan;

@@ -4,11 +4,13 @@ mod deprecation;
 mod group;
 pub mod links;
 mod topic;
+mod vitals;
 
 pub use deprecation::{CheckResult, DeprecationView, PartitionView};
 pub(super) use group::topics_read_by;
 pub use group::{Ahead, GroupStatus, GroupSummary, Migration, Readership};
 pub use topic::{ClusterView, FieldView, TopicList, TopicSummary, TopicView, VariantView};
+pub use vitals::{Progress, ReaderState, Vitals};
 
 /// Changes shown on one page.
 const HISTORY_LENGTH: i64 = 100;

@@ -5,6 +5,7 @@ mod broker;
 #[allow(dead_code)]
 pub mod browser;
 mod kafka;
+mod postgres;
 mod server;
 
 use std::fmt::Debug;
@@ -13,6 +14,7 @@ use std::time::{Duration, Instant};
 
 pub use broker::Broker;
 pub use kafka::{Kafka, Message};
+pub use postgres::Postgres;
 pub use server::{Engine, Output, Server, lastreader};
 
 /// Generous, since it is only ever waited out by a test that fails.
