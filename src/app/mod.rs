@@ -7,6 +7,7 @@ mod bell;
 mod deprecate;
 pub mod doctor;
 mod dossier;
+pub mod drift;
 mod excuse;
 mod peers;
 mod poll;

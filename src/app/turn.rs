@@ -9,6 +9,7 @@ use crate::decode::{Decoder, Setup, Survey};
 use crate::domain::census::Census;
 use crate::domain::contents::Contents;
 use crate::domain::deprecation::Deprecation;
+use crate::domain::drift::Sample;
 use crate::domain::marks::{Marks, Seen};
 use crate::domain::probe::Probe;
 use crate::domain::time::Time;
@@ -218,6 +219,7 @@ impl Turn {
         let before = edit.db.census(cluster, name)?;
         let kept = if self.recounts { before.emptied() } else { Census::clone(&before) };
         let mut census = Census { problem, decoding: edit.app.decoding(cluster, name), ..kept };
+        let samples = self.samples(surveys);
         surveys.iter().for_each(|(_, survey)| census.add(&survey.census));
         census.settle(self.settings.version.is_none());
         for (partition, survey) in surveys {
@@ -241,7 +243,19 @@ impl Turn {
         if census != *before {
             edit.db.put_census(cluster, name, Arc::new(census))?;
         }
-        Ok(())
+        let known = if self.recounts { Arc::default() } else { before };
+        edit.notice_drift(cluster, name, &samples, &known)
+    }
+
+    /// To be called before the contents take the surveys in.
+    fn samples<'a>(&self, surveys: &'a [(i32, Survey)]) -> Vec<Sample<'a>> {
+        let sample = |(partition, survey): &'a (i32, Survey)| Sample {
+            partition: *partition,
+            trace: &survey.trace,
+            from: survey.stretch.offsets.start,
+            counted_to: self.contents.get(partition).and_then(|contents| contents.counted.end()),
+        };
+        surveys.iter().map(sample).filter(Sample::teaches).collect()
     }
 
     fn reopen_if_back(&self, edit: &mut Edit, mut closed: Deprecation, surveys: &[(i32, Survey)]) -> Result<()> {

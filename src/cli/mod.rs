@@ -9,6 +9,7 @@ mod demo;
 mod deprecate;
 mod deprecations;
 mod doctor;
+mod drift;
 mod history;
 mod lifecycle;
 mod logging;
@@ -57,6 +58,8 @@ enum Command {
     Deprecations(deprecations::Arguments),
     /// Say whether a removal is safe; exits 1 if not
     Check(check::Arguments),
+    /// List unplanned changes in the live stream, or close one; exits 1 while any is open
+    Drift(drift::Arguments),
     /// Say what a consumer group needs from a topic
     Declare(declare::Arguments),
     /// Answer for a group on one removal
@@ -103,6 +106,7 @@ pub fn run() -> ExitCode {
         Command::Deprecate(arguments) => deprecate::run(arguments, &remote),
         Command::Deprecations(arguments) => deprecations::run(&arguments, &remote),
         Command::Check(arguments) => check::run(&arguments, &remote),
+        Command::Drift(arguments) => drift::run(arguments, &remote),
         Command::Declare(arguments) => declare::run(arguments, &remote),
         Command::Answer(arguments) => answer::run(arguments, &remote),
         Command::Status(arguments) => status::run(&arguments, &remote),

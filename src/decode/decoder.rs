@@ -70,7 +70,7 @@ impl Decoder {
 
     /// A tally for one stretch of one partition. Several can be open at once.
     pub fn tally(&self) -> Tally {
-        Tally::new(self.tree.tests.len())
+        Tally::new(self.tree.tests.len(), self.profiles)
     }
 
     /// Tests `record` against every probe and, if `counted`, adds it to the census.

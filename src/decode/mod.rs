@@ -14,6 +14,7 @@ pub mod schema;
 mod schemas;
 mod slots;
 mod tally;
+mod tracer;
 mod tree;
 mod writer;
 

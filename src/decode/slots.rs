@@ -64,6 +64,10 @@ impl Slots {
         slots.iter().rev().map(|slot| self.entries[*slot as usize].segment.clone()).collect()
     }
 
+    pub fn parent(&self, slot: Slot) -> Slot {
+        self.entries[slot as usize].parent
+    }
+
     pub fn is_map(&self, slot: Slot) -> bool {
         self.entries[slot as usize].is_map
     }

@@ -6,10 +6,12 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::Fault;
-use super::slots::{Slot, UNCOUNTED};
+use super::slots::{Slot, Slots, UNCOUNTED};
+use super::tracer::Tracer;
 use super::tree::{Touch, Tree, parts_of};
 use crate::domain::census::{Census, FieldCensus, MAX_VARIANTS, Sightings, VariantCensus, merge_into};
 use crate::domain::contents::{Contents, Extent};
+use crate::domain::drift::{Stint, Trace};
 use crate::domain::envelope::Envelope;
 use crate::domain::label::{self, Variant, Version};
 use crate::domain::probe::{Finding, Hit, Stretch};
@@ -31,6 +33,8 @@ pub struct Survey {
     pub findings: Vec<Finding>,
     pub stretch: Stretch,
     pub bytes: u64,
+    /// Empty unless values were profiled.
+    pub trace: Trace,
 }
 
 #[derive(Default)]
@@ -42,6 +46,7 @@ pub struct Tally {
     latest: usize,
     sources: BTreeSet<[Option<usize>; 2]>,
     last_sources: Option<[Option<usize>; 2]>,
+    traces: bool,
     pub(super) has_plain_json: bool,
     /// By the decoder's number for a writer: the envelopes that its messages have had.
     pub(super) writers: Vec<Vec<Vec<Envelope>>>,
@@ -76,6 +81,10 @@ impl Run {
         Sightings { count: self.count, first_seen: time::from_millis(first), last_seen: time::from_millis(last) }
     }
 
+    fn stint(&self) -> Stint {
+        Stint { count: self.count, first: self.offsets.0, last: self.offsets.1, began: self.timestamps.0 }
+    }
+
     fn extent(&self) -> Extent {
         Extent { first: self.offsets.0, last: self.offsets.1, count: self.count, last_seen: self.seen().last_seen }
     }
@@ -93,26 +102,30 @@ struct VariantTally {
     places: Vec<u32>,
     fields: Vec<(Slot, Run, u8)>,
     profiles: HashMap<Slot, Profile>,
+    tracer: Option<Tracer>,
 }
 
 impl VariantTally {
     #[inline]
-    fn run_of(&mut self, shape: &[Touch]) -> &mut Run {
+    fn run_of(&mut self, shape: &[Touch], slots: &Slots) -> &mut Run {
         if self.shapes[self.latest].0 != shape {
             let weighed = shape.iter().zip(1_u32..).map(|(touch, place)| touch.wrapping_mul(touch ^ (place << 5)));
             let hash = weighed.fold(0, u32::wrapping_add);
             let place = hash.wrapping_mul(0x9e37_79b9) >> (u32::BITS - SHAPES.ilog2());
             self.latest = if shape.len() > LONGEST_KEPT_SHAPE { 0 } else { place as usize };
             if self.shapes[self.latest].0 != shape {
-                self.end_run(self.latest);
+                self.end_run(self.latest, slots);
                 shape.clone_into(&mut self.shapes[self.latest].0);
             }
         }
         &mut self.shapes[self.latest].1
     }
 
-    fn end_run(&mut self, place: usize) {
+    fn end_run(&mut self, place: usize, slots: &Slots) {
         let run = std::mem::take(&mut self.shapes[place].1);
+        if let Some(tracer) = self.tracer.as_mut().filter(|_| run.count > 0) {
+            tracer.add(&self.shapes[place].0, &run.stint(), slots);
+        }
         for (slot, type_bit, is_first) in self.shapes[place].0.iter().copied().map(parts_of) {
             if self.places.len() <= slot as usize {
                 self.places.resize(slot as usize + 1, 0);
@@ -133,8 +146,12 @@ impl VariantTally {
 }
 
 impl Tally {
-    pub(super) fn new(probes: usize) -> Self {
-        Self { survey: Survey { findings: vec![Finding::default(); probes], ..Survey::default() }, ..Self::default() }
+    pub(super) fn new(probes: usize, traces: bool) -> Self {
+        Self {
+            survey: Survey { findings: vec![Finding::default(); probes], ..Survey::default() },
+            traces,
+            ..Self::default()
+        }
     }
 
     pub fn messages(&self) -> i64 {
@@ -183,7 +200,12 @@ impl Tally {
         }
         let tally = &mut self.variants[self.latest];
         let one = Run { count: 1, offsets: (hit.offset, hit.offset), timestamps: (hit.timestamp, hit.timestamp) };
-        tally.run_of(&tree.touched).add(&one);
+        tally.run_of(&tree.touched, &tree.slots).add(&one);
+        match &mut tally.tracer {
+            Some(tracer) if tree.profiling => tracer.look(&tree.looks, &one.stint(), &tree.slots),
+            Some(_) => _ = self.survey.trace.skimmed_from.get_or_insert(hit.offset),
+            None => {}
+        }
         tally.series.add(hit.timestamp, 1);
         tree.looks.iter().for_each(|(slot, look)| tally.profiles.entry(*slot).or_default().add(*look));
         self.note_envelopes(&tree.layers);
@@ -217,14 +239,18 @@ impl Tally {
         };
         let variant = if self.variants.len() < MAX_VARIANTS { Arc::clone(variant) } else { Arc::new(other) };
         *self.index.entry(Arc::clone(&variant)).or_insert_with(|| {
-            self.variants.push(VariantTally { variant, ..VariantTally::default() });
+            self.variants.push(VariantTally {
+                variant,
+                tracer: self.traces.then(Tracer::default),
+                ..VariantTally::default()
+            });
             self.variants.len() - 1
         })
     }
 
     pub(super) fn finish(self, tree: &Tree) -> Survey {
         let mut survey = self.survey;
-        let Survey { census, contents, .. } = &mut survey;
+        let Survey { census, contents, trace, .. } = &mut survey;
         census.undecodable = self.faults.values().sum();
         census.faults = self.faults.iter().map(|(fault, count)| (fault.to_string(), *count)).collect();
         census.maps = tree.slots.maps().collect();
@@ -232,7 +258,8 @@ impl Tally {
         census.event_sources = self.sources.iter().filter_map(|[event, _]| source(*event)).collect();
         census.version_sources = self.sources.iter().filter_map(|[_, version]| source(*version)).collect();
         for mut tally in self.variants {
-            (0..SHAPES).for_each(|place| tally.end_run(place));
+            (0..SHAPES).for_each(|place| tally.end_run(place, &tree.slots));
+            trace.variants.extend(tally.tracer.map(|tracer| ((*tally.variant).clone(), tracer.finish(&tree.slots))));
             let mut fields = BTreeMap::new();
             for (slot, run, types) in tally.fields.iter().filter(|(slot, ..)| *slot != UNCOUNTED) {
                 let (path, profile) = (tree.slots.path(*slot), tally.profiles.remove(slot).unwrap_or_default());

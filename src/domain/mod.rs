@@ -8,6 +8,7 @@ pub mod change;
 pub mod cluster;
 pub mod contents;
 pub mod deprecation;
+pub mod drift;
 pub mod envelope;
 pub mod evidence;
 pub mod forecast;

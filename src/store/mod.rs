@@ -33,6 +33,7 @@ macro_rules! upsert {
 mod alerts;
 mod census;
 mod deprecations;
+mod drift;
 mod engine;
 mod groups;
 mod history;
@@ -45,6 +46,7 @@ mod topics;
 pub use alerts::Notice;
 use anyhow::Context;
 pub use census::CensusSummary;
+pub use drift::{FindingsOf, MAX_FINDINGS};
 pub use engine::{Db, Store};
 pub use history::{Change, HistoryOf};
 pub use instances::Instance;

@@ -125,3 +125,22 @@ diesel::table! {
         holder -> Text,
     }
 }
+
+diesel::table! {
+    baselines (cluster, topic) {
+        cluster -> Text,
+        topic -> Text,
+        body -> Text,
+    }
+}
+
+diesel::table! {
+    findings (id) {
+        id -> Text,
+        cluster -> Text,
+        topic -> Text,
+        is_open -> Bool,
+        found_at -> Timestamp,
+        body -> Text,
+    }
+}

@@ -7,6 +7,7 @@ use super::blocking;
 use super::error::Failure;
 use super::extract::{Json, Query};
 use crate::api::{Accepted, InCluster, ManifestResult, OfGroup, PREFIX, Retired};
+use crate::app::drift::{DriftQuery, FindingView, OfFinding};
 use crate::app::requests::{Answer, Check, Deprecate, Deprecated, Effect, Manifest, Named, Retire, UsageReport, Waive};
 use crate::app::views::{CheckResult, DeprecationView, GroupStatus, GroupSummary, TopicList, TopicView};
 use crate::app::{Actor, App};
@@ -32,6 +33,9 @@ pub fn routes(config: &mut web::ServiceConfig) {
             .route("/answer", web::post().to(answer))
             .route("/waive", web::post().to(waive))
             .route("/retire", web::post().to(retire))
+            .route("/drift", web::get().to(findings))
+            .route("/drift/dismiss", web::post().to(dismiss_finding))
+            .route("/drift/deprecate", web::post().to(deprecate_finding))
             .route("/usage", web::post().to(usage))
             .route("/apply", web::post().to(apply))
             .default_service(web::to(no_such_route)),
@@ -107,6 +111,18 @@ async fn usage(app: Shared, actor: Actor, Json(report): Json<UsageReport>) -> Re
 
 async fn apply(app: Shared, actor: Actor, Json(manifest): Json<Manifest>) -> Reply<ManifestResult> {
     reply(app, move |app| app.apply(&manifest, &actor).map(|entries| ManifestResult { entries })).await
+}
+
+async fn findings(app: Shared, Query(query): Query<DriftQuery>) -> Reply<Vec<FindingView>> {
+    reply(app, move |app| app.findings(&query)).await
+}
+
+async fn dismiss_finding(app: Shared, actor: Actor, Json(request): Json<OfFinding>) -> Reply<FindingView> {
+    reply(app, move |app| app.dismiss_finding(&request.id, &actor)).await
+}
+
+async fn deprecate_finding(app: Shared, actor: Actor, Json(request): Json<OfFinding>) -> Reply<FindingView> {
+    reply(app, move |app| app.deprecate_finding(&request.id, &actor)).await
 }
 
 async fn no_such_route(request: HttpRequest) -> Result<HttpResponse, Failure> {

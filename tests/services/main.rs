@@ -5,6 +5,7 @@
 mod bad_input;
 mod dashboard;
 mod demo;
+mod drift;
 mod example;
 mod formats;
 mod operations;

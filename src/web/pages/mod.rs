@@ -1,6 +1,7 @@
 //! The dashboard. Each page is an askama struct beside its handler, with a [`Page`] in its field `page`.
 
 mod assets;
+mod drift;
 pub mod filters;
 mod page;
 
@@ -17,6 +18,7 @@ use super::error::Failure;
 use crate::api::PREFIX;
 
 pub fn routes(config: &mut web::ServiceConfig) {
+    drift::routes(config);
     config.route("/assets/{name}", web::get().to(assets::serve)).default_service(web::to(no_such_page));
 }
 

@@ -19,6 +19,7 @@ pub type Shown = Result<HttpResponse, Failure>;
 const SECTIONS: &[(&str, &str, &str)] = &[
     ("Deprecations", "/", "/deprecat"),
     ("Topics", "/topics", "/topic"),
+    ("Drift", "/drift", "/drift"),
     ("Groups", "/groups", "/group"),
     ("Teams", "/teams", "/team"),
 ];

@@ -1,0 +1,60 @@
+//! Changes in the live stream.
+
+use actix_web::http::header::LOCATION;
+use actix_web::{HttpResponse, web};
+use askama::Template;
+use serde::Deserialize;
+
+use super::{Page, Shown, filters, show};
+use crate::app::drift::{DriftQuery, FindingView, MAX_LISTED};
+use crate::app::views::links;
+use crate::app::{Actor, Owned};
+use crate::web::extract::Query;
+
+pub fn routes(config: &mut web::ServiceConfig) {
+    config
+        .route("/drift", web::get().to(list))
+        .route("/drift/{id}/dismiss", web::post().to(dismiss))
+        .route("/drift/{id}/deprecate", web::post().to(deprecate));
+}
+
+#[derive(Template)]
+#[template(path = "drift.html")]
+struct DriftPage {
+    page: Page,
+    open: Vec<FindingView>,
+    closed: Vec<FindingView>,
+}
+
+/// Which page a form was on.
+#[derive(Deserialize)]
+struct Origin {
+    #[serde(default)]
+    on_topic: bool,
+}
+
+impl Page {
+    pub fn may_close(&self, view: &FindingView) -> bool {
+        self.actor.as_ref().is_some_and(|actor| self.app.may_change(actor, Owned::Topic(&view.finding.topic)))
+    }
+}
+
+async fn list(page: Page) -> Shown {
+    let all = page.ask(|app| app.findings(&DriftQuery { all: true, ..DriftQuery::default() })).await?;
+    let (open, closed) = all.into_iter().partition(|view| view.finding.closed.is_none());
+    show(&DriftPage { page, open, closed })
+}
+
+async fn dismiss(page: Page, actor: Actor, id: web::Path<String>, Query(origin): Query<Origin>) -> Shown {
+    let FindingView { finding, .. } = page.ask(move |app| app.dismiss_finding(&id, &actor)).await?;
+    see(if origin.on_topic { links::topic(&finding.cluster, &finding.topic) } else { "/drift".to_owned() })
+}
+
+async fn deprecate(page: Page, actor: Actor, id: web::Path<String>) -> Shown {
+    let view = page.ask(move |app| app.deprecate_finding(&id, &actor)).await?;
+    see(view.deprecation.map_or("/drift".to_owned(), |id| links::deprecation(&id)))
+}
+
+fn see(link: String) -> Shown {
+    Ok(HttpResponse::SeeOther().insert_header((LOCATION, link)).finish())
+}

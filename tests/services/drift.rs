@@ -1,0 +1,121 @@
+//! Changes in the live stream, from a real topic to findings, alerts and the dashboard.
+
+use serde_json::{Value, json};
+
+use crate::support::browser::{Browser, Scripts};
+use crate::support::{Engine, Kafka, Server, until};
+
+fn orders(key: &str, count: i32) -> Vec<Value> {
+    (0..count).map(|n| json!({key: 100 + n, "total": 12, "fax": "none"})).collect()
+}
+
+/// Produces `messages`, and waits until the census has counted `total`.
+fn feed(kafka: &Kafka, server: &Server, topic: &str, messages: Vec<Value>, total: u64) {
+    kafka.produce(topic, messages);
+    let look = || server.run(&format!("topics {topic} --json"));
+    until("the messages to be read", look, |output| output.code == 0 && output.json()["census"]["messages"] == total);
+}
+
+fn findings(server: &Server, flags: &str) -> Vec<Value> {
+    server.run(&format!("drift --json {flags}")).json().as_array().unwrap().clone()
+}
+
+fn titles(server: &Server) -> Vec<String> {
+    let mut titles: Vec<_> = findings(server, "").iter().map(|own| own["title"].as_str().unwrap().to_owned()).collect();
+    titles.sort();
+    titles
+}
+
+fn a_rename_is_found_and_dismissed(engine: Engine) {
+    let kafka = Kafka::shared();
+    let topic = kafka.create_topic("orders", 1, &[]);
+    let silent = kafka.commit("audit", &topic, &[(0, 0)]);
+    let mut server = Server::start_with(&kafka, engine, "");
+    feed(&kafka, &server, &topic, orders("order_id", 40), 40);
+    server.ok(&format!("declare sms {topic} --reads order_id"));
+    server.ok(&format!("declare tax {topic} --reads total"));
+    server.ok("drift");
+
+    feed(&kafka, &server, &topic, [orders("order_id", 7), orders("orderId", 30)].concat(), 77);
+    let found = until("the silent group", || findings(&server, &topic), |all| all[0]["unknown"] == json!([silent]));
+    let [found] = &found[..] else { panic!("{found:?}") };
+    assert_eq!(found["drift"], json!({"kind": "renamed", "path": "order_id", "to": "orderId"}));
+    assert_eq!((&found["first"]["offset"], &found["first"]["exact"]), (&json!(47), &json!(true)));
+    assert_eq!(found["hits"], json!(["sms"]));
+    let listed = server.run("drift");
+    assert!(listed.code == 1 && listed.stdout.contains("partition 0, offset 47"), "{listed:?}");
+
+    server.run("drift --dismiss nothing").fails_with("there is no finding `nothing`");
+    server.run("drift nowhere").fails_with("is not known");
+    server.ok(&format!("drift --dismiss {}", found["id"].as_str().unwrap()));
+    server.stop("TERM");
+    server.resume();
+    feed(&kafka, &server, &topic, orders("orderId", 40), 117);
+    server.ok("drift");
+    assert_eq!(findings(&server, "--all")[0]["closed"]["by"], "tester");
+}
+
+#[test]
+fn on_sqlite() {
+    a_rename_is_found_and_dismissed(Engine::Sqlite);
+}
+
+#[test]
+fn on_postgres() {
+    a_rename_is_found_and_dismissed(Engine::Postgres);
+}
+
+#[test]
+fn a_rollback_closes_the_finding() {
+    let kafka = Kafka::shared();
+    let topic = kafka.create_topic("orders", 1, &[]);
+    let server = Server::start(&kafka);
+    for (key, total, open) in [("order_id", 40, 0), ("orderId", 80, 1), ("order_id", 120, 0), ("orderId", 160, 1)] {
+        feed(&kafka, &server, &topic, orders(key, 40), total);
+        assert_eq!(titles(&server).len(), open, "after {total}");
+    }
+    assert_eq!(findings(&server, "--all").len(), 1);
+}
+
+#[test]
+fn a_removal_is_expected_only_once_stop_writing_is_safe() {
+    let kafka = Kafka::shared();
+    let topic = kafka.create_topic("orders", 1, &[]);
+    let server = Server::start(&kafka);
+    feed(&kafka, &server, &topic, orders("id", 40), 40);
+    server.ok(&format!("declare tax {topic} --reads total"));
+    for field in ["fax", "total"] {
+        server.ok(&format!("deprecate {topic} --field {field} --quiet 0"));
+    }
+    server.expect(&format!("{topic} --field fax --step stop-writing"), "safe");
+    let history = || server.ok(&format!("history {topic} --field fax")).stdout;
+    until("the verdict to be noted", history, |history| history.contains("`stop-writing` safe"));
+    feed(&kafka, &server, &topic, vec![json!({"id": 101}); 40], 80);
+    assert_eq!(titles(&server), ["`total` is no longer sent"]);
+}
+
+#[test]
+fn the_dashboard_dismisses_one_finding_and_deprecates_another() {
+    let kafka = Kafka::shared();
+    let topic = kafka.create_topic("orders", 1, &[]);
+    kafka.commit("audit", &topic, &[(0, 0)]);
+    let server = Server::start(&kafka);
+    feed(&kafka, &server, &topic, orders("order_id", 40), 40);
+    server.ok(&format!("declare <b>sms {topic} --reads order_id,total"));
+    feed(&kafka, &server, &topic, vec![json!({"orderId": 101, "total": 1200, "fax": "none"}); 40], 80);
+
+    let browser = Browser::start(Scripts::On);
+    browser.open(&format!("{}/drift", server.url));
+    browser.expect("[data-id=hits]", "<b>sms");
+    browser.assert_accessible();
+    browser.follow("[data-id=deprecate-finding]");
+    let check = server.check(&format!("{topic} --field order_id"));
+    assert!(browser.url().ends_with(check["deprecation"]["id"].as_str().unwrap()), "{check}");
+
+    browser.open(&format!("{}/drift", server.url));
+    browser.expect("[data-id=change]", "total has values about 100 times larger");
+    browser.follow("[data-id=dismiss]");
+    browser.expect("[data-id=no-drift] h2", "No change is open");
+    browser.assert_accessible();
+    server.ok("drift");
+}
