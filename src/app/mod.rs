@@ -11,6 +11,7 @@ pub mod drift;
 mod excuse;
 mod peers;
 mod poll;
+mod prune;
 mod read;
 pub mod requests;
 pub mod scan;
@@ -49,6 +50,7 @@ pub struct App {
     schemas: BTreeMap<String, ClusterSchemas>,
     peers: Peers,
     heartbeat: Bell,
+    pruning: Bell,
     throttles: BTreeMap<String, Throttle>,
     stopping: AtomicBool,
     clock_ahead_ms: AtomicI64,
@@ -93,6 +95,7 @@ impl App {
             schemas,
             peers: Peers::new(store.is_shared(), settings.takeover.duration()),
             heartbeat: Bell::default(),
+            pruning: Bell::default(),
             throttles: settings.clusters.keys().map(|name| (name.clone(), Throttle::default())).collect(),
             store,
             bells: settings.clusters.keys().map(|name| (name.clone(), Bells::default())).collect(),

@@ -89,7 +89,9 @@ impl Poller {
                 presences: db.all_presences(name)?,
             })
         };
-        let mut stored = self.stored.take().map_or_else(|| app.store.read(load), Ok)?;
+        // Loaded afresh now and then, so that what has been pruned leaves memory too.
+        let is_recent = self.settings_read_at.is_some_and(|at| at.elapsed() <= SETTINGS_INTERVAL);
+        let mut stored = self.stored.take().filter(|_| is_recent).map_or_else(|| app.store.read(load), Ok)?;
         let deprecated = app.store.read(|db| db.deprecated_topics(name))?;
         let before = stored.cluster.clone();
         let look = self.look(app, &stored, &deprecated);

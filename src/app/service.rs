@@ -12,6 +12,7 @@ use super::App;
 use super::bell::Bell;
 use super::peers::{Divider, Heartbeat};
 use super::poll::Poller;
+use super::prune::Pruner;
 use super::read::{FullReader, Sampler};
 use crate::kafka::{Connection, Inspector};
 
@@ -62,6 +63,7 @@ impl Service {
                 service.spawn(format!("divide {name}"), Divider::new(name, &connection))?;
             }
         }
+        service.spawn("prune".to_owned(), Pruner::new(app))?;
         if app.store.is_shared() {
             service.spawn("heartbeat".to_owned(), Heartbeat::new(app))?;
         }

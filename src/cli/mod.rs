@@ -3,7 +3,9 @@
 mod answer;
 mod apply;
 mod arguments;
+mod backup;
 mod check;
+mod completions;
 mod declare;
 mod demo;
 mod deprecate;
@@ -80,6 +82,12 @@ enum Command {
     History(history::Arguments),
     /// Apply a file of deprecations and declarations, all or nothing
     Apply(apply::Arguments),
+    /// Copy the database to a new file, while it is in use
+    Backup(backup::Arguments),
+    /// Fill an empty database from a backup, or from a SQLite database
+    Restore(backup::Arguments),
+    /// Print a shell's completion script
+    Completions(completions::Arguments),
 }
 
 /// What a command that ran to its end has to say.
@@ -117,6 +125,9 @@ pub fn run() -> ExitCode {
         Command::Withdraw(arguments) => lifecycle::withdraw(&arguments, &remote),
         Command::History(arguments) => history::run(&arguments, &remote),
         Command::Apply(arguments) => apply::run(&arguments, &remote),
+        Command::Backup(arguments) => backup::back_up(&arguments),
+        Command::Restore(arguments) => backup::restore(&arguments),
+        Command::Completions(arguments) => completions::run(&arguments),
     };
     match outcome {
         Ok(Outcome::Yes) => ExitCode::SUCCESS,

@@ -40,6 +40,9 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Outcome> {
         settings.cluster(None).map_err(anyhow::Error::msg)?;
     }
     logging::start(&settings);
+    // A limit on file size is then an error to recover from, like a full disk, instead of the end of the process.
+    #[cfg(unix)]
+    signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default())?;
     let listener = Listener::bind(&settings.listen)?;
     let app = Arc::new(App::open(settings)?);
     let service = Service::start(&app)?;

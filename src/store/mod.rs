@@ -31,6 +31,7 @@ macro_rules! upsert {
 }
 
 mod alerts;
+mod backup;
 mod census;
 mod deprecations;
 mod drift;
@@ -39,12 +40,14 @@ mod groups;
 mod history;
 mod instances;
 mod location;
+mod prune;
 mod release;
 mod schema;
 mod topics;
 
 pub use alerts::Notice;
 use anyhow::Context;
+pub use backup::{back_up, restore};
 pub use census::CensusSummary;
 pub use drift::{FindingsOf, MAX_FINDINGS};
 pub use engine::{Db, Store};

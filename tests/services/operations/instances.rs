@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use super::{get, messages_counted, metric, orders};
+use super::{await_count, deprecate_amount, get, metric, orders};
 use crate::support::{Broker, Engine, Kafka, Message, Postgres, Server, until};
 
 const PARTITIONS: i32 = 6;
@@ -49,8 +49,7 @@ fn three_count_as_one_through_a_kill_a_freeze_and_a_database_restart() {
     let single = Server::start(&kafka);
     let mut three = [(); 3].map(|()| instance(&kafka, &postgres.url, "takeover = '6s'"));
     for server in [&single, &three[2]] {
-        let deprecate = || server.run(&format!("deprecate {topic} --field amount --replacement money"));
-        until("the topic to be known", deprecate, |output| output.code == 0);
+        deprecate_amount(server, &topic);
     }
     let mut written = 0;
     let mut write = || {
@@ -58,12 +57,9 @@ fn three_count_as_one_through_a_kill_a_freeze_and_a_database_restart() {
         written += 3000;
         written
     };
-    let await_count = |server: &Server, count: i32| {
-        until("every message to be counted once", || messages_counted(server, &topic), |counted| *counted == count)
-    };
 
     let poller = await_division(&three.each_ref());
-    await_count(&three[0], write());
+    await_count(&three[0], &topic, write());
     let read = three.each_ref().map(|server| metric(server, "read_bytes_total", &[]).unwrap());
     assert!(read.iter().all(|bytes| *bytes > 0.0), "an instance read nothing: {read:?}");
 
@@ -72,7 +68,7 @@ fn three_count_as_one_through_a_kill_a_freeze_and_a_database_restart() {
     three.swap(poller, 2);
     let count = write();
     let poller = await_division(&[&three[0], &three[1]]);
-    await_count(&three[0], count);
+    await_count(&three[0], &topic, count);
 
     three[2].resume();
     three.swap(poller, 0);
@@ -81,7 +77,7 @@ fn three_count_as_one_through_a_kill_a_freeze_and_a_database_restart() {
     three[0].signal("STOP");
     let count = write();
     await_division(&[&three[1], &three[2]]);
-    await_count(&three[1], count);
+    await_count(&three[1], &topic, count);
     three[0].signal("CONT");
     write();
     await_division(&three.each_ref());
@@ -95,8 +91,8 @@ fn three_count_as_one_through_a_kill_a_freeze_and_a_database_restart() {
     await_division(&three.each_ref());
     assert_eq!(get(&three[0], "/readyz").0, 200);
 
-    await_count(&single, count);
-    await_count(&three[0], count);
+    await_count(&single, &topic, count);
+    await_count(&three[0], &topic, count);
     let expected = findings(&single, &topic);
     assert_eq!(expected["fields"], json!([["amount", 3429], ["id", 24_000], ["money", 20_571]]));
     three.iter().for_each(|server| assert_eq!(findings(server, &topic), expected));
@@ -117,13 +113,12 @@ fn a_command_on_any_instance_has_kafka_polled_and_a_clean_stop_hands_over() {
     until("the first poll", || metric(&first, "cluster_up", &[]), |up| *up == Some(1.0));
     let second = instance(&kafka, &database, NEVER_BY_ITSELF);
     let topic = kafka.create_topic("orders", PARTITIONS, &[]);
-    let deprecate = |server: &Server| server.run(&format!("deprecate {topic} --field amount"));
-    until("the new topic to be known", || deprecate(&second), |output| output.code == 0);
+    deprecate_amount(&second, &topic);
     assert_eq!(await_division(&[&first, &second]), 0);
 
     kafka.produce(&topic, orders(0..600, PARTITIONS));
-    deprecate(&first).succeeds();
-    until("both to read after one poll", || messages_counted(&second, &topic), |counted| *counted == 600);
+    deprecate_amount(&first, &topic);
+    await_count(&second, &topic, 600);
 
     assert_eq!(first.stop("TERM"), Some(0));
     await_division(&[&second]);
@@ -135,13 +130,12 @@ fn one_alone_joins_no_group_even_after_a_crash() {
     let topic = kafka.create_topic("orders", 1, &[]);
     for (engine, settings) in [(Engine::Sqlite, "takeover = '5m'"), (Engine::Postgres, "takeover = '2s'")] {
         let mut server = Server::start_with(&kafka, engine, settings);
-        let deprecate = || server.run(&format!("deprecate {topic} --field amount"));
-        until("the topic to be known", deprecate, |output| output.code == 0);
+        deprecate_amount(&server, &topic);
         server.stop("KILL");
         server.resume();
         kafka.produce(&topic, orders(0..10, 1));
         let end = kafka.bounds(&topic, 0).1;
-        until("reading to go on", || messages_counted(&server, &topic), |counted| *counted == end);
+        await_count(&server, &topic, end as i32);
         assert_eq!(server.check(&format!("{topic} --field amount"))["groups"], json!([]));
         assert!(!server.log().contains("number of instances"), "{}", server.log());
     }
@@ -154,16 +148,12 @@ fn two_deployments_on_one_kafka_each_read_everything() {
     let deployments =
         [(); 2].map(|()| Engine::Postgres.new_database()).map(|url| [(); 2].map(|()| instance(&kafka, &url, "")));
     for [server, _] in &deployments {
-        until(
-            "the topic to be known",
-            || server.run(&format!("deprecate {topic} --field amount")),
-            |own| own.code == 0,
-        );
+        deprecate_amount(server, &topic);
     }
     deployments.iter().for_each(|pair| _ = await_division(&pair.each_ref()));
     kafka.produce(&topic, orders(0..600, PARTITIONS));
     for [server, _] in &deployments {
-        until("every message", || messages_counted(server, &topic), |counted| *counted == 600);
+        await_count(server, &topic, 600);
     }
 }
 
@@ -175,12 +165,12 @@ fn reading_goes_on_while_the_group_is_refused_and_polling_leaves_an_instance_tha
     broker.allow("reader", &format!("--operation Read --operation Describe --topic {topic}"));
     let settings = format!("takeover = '6s'\n{}", broker.as_reader());
     let pair = [(); 2].map(|()| instance(&kafka, &database, &settings));
-    until("the topic to be known", || pair[0].run(&format!("deprecate {topic} --field amount")), |own| own.code == 0);
+    deprecate_amount(&pair[0], &topic);
     for server in &pair {
         until("the refusal", || server.log(), |log| log.contains("Read on groups prefixed `lastreader-instances-`"));
     }
     kafka.produce(&topic, orders(0..600, PARTITIONS));
-    until("every message", || messages_counted(&pair[0], &topic), |counted| *counted == 600);
+    await_count(&pair[0], &topic, 600);
 
     broker.allow("reader", "--operation Read --group lastreader-instances- --resource-pattern-type prefixed");
     await_division(&pair.each_ref());
@@ -198,9 +188,9 @@ fn reading_is_no_faster_than_the_limit() {
     let kafka = Kafka::shared();
     let topic = kafka.create_topic("orders", 1, &[]);
     let server = Server::start_with(&kafka, Engine::Sqlite, "read_rate = '500KB/s'");
-    until("the topic to be known", || server.run(&format!("deprecate {topic} --field amount")), |own| own.code == 0);
+    deprecate_amount(&server, &topic);
     let started = Instant::now();
     kafka.produce(&topic, (0..2000).map(|_| Message::from(json!({"amount": "x".repeat(1000)}))));
-    until("every message", || messages_counted(&server, &topic), |counted| *counted == 2000);
+    await_count(&server, &topic, 2000);
     assert!(started.elapsed() > Duration::from_secs(3), "2 MB were read in {:?}", started.elapsed());
 }

@@ -1,11 +1,14 @@
 //! Running the service: several instances, monitoring, faults of the database, pruning and backups.
 
+mod database;
 mod instances;
 mod monitoring;
+mod pruning;
+mod tables;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::support::{Message, Server};
+use crate::support::{Message, Server, until};
 
 fn get(server: &Server, path: &str) -> (u16, String) {
     let client = reqwest::blocking::Client::builder().no_proxy().build().unwrap();
@@ -31,7 +34,17 @@ fn orders(ids: std::ops::Range<i32>, partitions: i32) -> impl Iterator<Item = Me
     })
 }
 
-fn messages_counted(server: &Server, topic: &str) -> Value {
-    let output = server.run(&format!("topics {topic} --json"));
-    if output.code == 0 { output.json()["census"]["messages"].clone() } else { Value::Null }
+/// A command waits only briefly for a poll, which on a busy machine may not yet have shown the topic.
+fn deprecate_amount(server: &Server, topic: &str) {
+    let deprecate = || server.run(&format!("deprecate {topic} --field amount --replacement money"));
+    until("the topic to be known", deprecate, |output| output.code == 0);
+}
+
+#[track_caller]
+fn await_count(server: &Server, topic: &str, messages: i32) {
+    let counted = || {
+        let output = server.run(&format!("topics {topic} --json"));
+        (output.code == 0).then(|| output.json()["census"]["messages"].clone())
+    };
+    until("every message to be counted once", counted, |counted| *counted == Some(json!(messages)));
 }

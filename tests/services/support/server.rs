@@ -115,6 +115,10 @@ impl Server {
         self.url = line.split_whitespace().last().unwrap_or_else(|| panic!("the server did not start")).to_owned();
     }
 
+    pub fn id(&self) -> u32 {
+        self.process.as_ref().unwrap().id()
+    }
+
     pub fn signal(&self, name: &str) {
         super::signal(self.process.as_ref().unwrap(), name);
     }
