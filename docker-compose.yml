@@ -21,6 +21,12 @@ services:
       - --registry=http://registry:8081
       - --database=postgres://lastreader:${POSTGRES_PASSWORD:-lastreader}@postgres/lastreader
       - --listen=0.0.0.0:8780
+    environment:
+      LASTREADER_PUBLIC_URL: http://127.0.0.1:8780
+      LASTREADER_EMAIL__URL: smtp://mailpit:1025?tls=none
+      LASTREADER_EMAIL__FROM: lastreader <lastreader@example.com>
+      LASTREADER_EMAIL__FALLBACK_TEAM: everyone
+      LASTREADER_TEAMS__EVERYONE__EMAILS: "[everyone@example.com]"
     ports:
       - 127.0.0.1:8780:8780
     depends_on:

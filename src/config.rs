@@ -34,6 +34,8 @@ const MAX_FILE_BYTES: u64 = 16 << 20;
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub listen: String,
+    /// Where people reach the dashboard.
+    pub public_url: Option<url::Url>,
     pub database: Secret,
     pub refresh: Span,
     pub stale_after: Span,
@@ -69,6 +71,7 @@ impl Default for Settings {
         let Timing { refresh, stale_after, longest_idle } = Timing::default();
         Self {
             listen: "127.0.0.1:8780".to_owned(),
+            public_url: None,
             database: Secret("lastreader.db".to_owned()),
             refresh,
             stale_after,

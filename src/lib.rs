@@ -10,6 +10,7 @@ pub mod decode;
 pub mod demo;
 pub mod domain;
 pub mod kafka;
+pub mod notify;
 pub mod registry;
 pub mod store;
 pub mod web;

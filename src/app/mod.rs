@@ -1,7 +1,7 @@
 //! Load, decide, save: the commands, the views, and the passes that run in the background.
 
 mod actor;
-mod alerts;
+pub mod alerts;
 mod apply;
 mod bell;
 mod deprecate;
@@ -46,6 +46,7 @@ const FRESH_LOOK: Duration = Duration::from_secs(3);
 pub struct App {
     pub settings: Settings,
     pub store: Store,
+    alerts: alerts::Alerts,
     bells: BTreeMap<String, Bells>,
     schemas: BTreeMap<String, ClusterSchemas>,
     peers: Peers,
@@ -99,6 +100,7 @@ impl App {
             throttles: settings.clusters.keys().map(|name| (name.clone(), Throttle::default())).collect(),
             store,
             bells: settings.clusters.keys().map(|name| (name.clone(), Bells::default())).collect(),
+            alerts: alerts::Alerts::new(&settings)?,
             settings,
             stopping: AtomicBool::new(false),
             clock_ahead_ms: AtomicI64::new(0),

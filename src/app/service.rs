@@ -9,11 +9,13 @@ use std::time::{Duration, Instant};
 use anyhow::Context;
 
 use super::App;
+use super::alerts::{Announcer, Courier};
 use super::bell::Bell;
 use super::peers::{Divider, Heartbeat};
 use super::poll::Poller;
 use super::prune::Pruner;
 use super::read::{FullReader, Sampler};
+use crate::domain::alert::delivery::Channel;
 use crate::kafka::{Connection, Inspector};
 
 /// A thread may be inside a call to a dead broker. Every save is one transaction, so it can be left behind.
@@ -66,6 +68,10 @@ impl Service {
         service.spawn("prune".to_owned(), Pruner::new(app))?;
         if app.store.is_shared() {
             service.spawn("heartbeat".to_owned(), Heartbeat::new(app))?;
+        }
+        service.spawn("alerts".to_owned(), Announcer::default())?;
+        for channel in [Channel::Email, Channel::Webhook] {
+            service.spawn(channel.name().to_owned(), Courier::new(channel))?;
         }
         Ok(service)
     }

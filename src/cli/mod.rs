@@ -1,5 +1,6 @@
 //! The command line: one file a command.
 
+mod alerts;
 mod answer;
 mod apply;
 mod arguments;
@@ -88,6 +89,8 @@ enum Command {
     Restore(backup::Arguments),
     /// Print a shell's completion script
     Completions(completions::Arguments),
+    /// List the alerts that were sent, preview a digest, or send a test
+    Alerts(alerts::Arguments),
 }
 
 /// What a command that ran to its end has to say.
@@ -124,6 +127,7 @@ pub fn run() -> ExitCode {
         Command::Reopen(arguments) => lifecycle::reopen(&arguments, &remote),
         Command::Withdraw(arguments) => lifecycle::withdraw(&arguments, &remote),
         Command::History(arguments) => history::run(&arguments, &remote),
+        Command::Alerts(arguments) => alerts::run(arguments, &remote),
         Command::Apply(arguments) => apply::run(&arguments, &remote),
         Command::Backup(arguments) => backup::back_up(&arguments),
         Command::Restore(arguments) => backup::restore(&arguments),

@@ -34,7 +34,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Outcome> {
     let Arguments { database, listen, refresh, stale_after, longest_idle, kafka } = arguments;
     let spans = [("refresh", refresh), ("stale_after", stale_after), ("longest_idle", longest_idle)];
     let spans = spans.map(|(name, span)| (name, span.map(|span| span.to_string())));
-    let settings =
+    let mut settings =
         Settings::load(&kafka.flags([("database", database), ("listen", listen)].into_iter().chain(spans))?)?;
     if settings.clusters.is_empty() {
         settings.cluster(None).map_err(anyhow::Error::msg)?;
@@ -44,6 +44,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Outcome> {
     #[cfg(unix)]
     signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default())?;
     let listener = Listener::bind(&settings.listen)?;
+    settings.listen = listener.address()?.to_string();
     let app = Arc::new(App::open(settings)?);
     let service = Service::start(&app)?;
     output::sentence(format_args!("lastreader is listening on http://{}", listener.address()?));

@@ -129,6 +129,14 @@ impl Settings {
         addresses
     }
 
+    /// What links start with.
+    pub fn public_address(&self) -> String {
+        match &self.public_url {
+            Some(url) => format!("{}{}", url.origin().ascii_serialization(), url.path().trim_end_matches('/')),
+            None => format!("http://{}", self.listen.replace("0.0.0.0", "localhost").replace("[::]", "localhost")),
+        }
+    }
+
     pub fn can_reach(&self, team: &Team) -> bool {
         team.webhook.is_some() || (self.email.url.is_some() && !team.emails.is_empty())
     }
@@ -140,9 +148,13 @@ impl Settings {
     }
 
     pub(super) fn check_alerts(&self) -> anyhow::Result<()> {
+        ensure!(
+            self.public_url.as_ref().is_none_or(|url| matches!(url.scheme(), "http" | "https")),
+            "public_url: must start with https:// or http://"
+        );
         if let Some(name) = &self.email.fallback_team {
             let hint = words::did_you_mean(name, self.teams.keys());
-            ensure!(self.team(name).is_some(), "email.fallback_team: there is no [teams.{name}].{hint}");
+            ensure!(self.team(name).is_some(), "email.fallback_team: the settings have no team `{name}`.{hint}");
         }
         self.teams.keys().try_for_each(|name| words::check_name("a team's name", name)).map_err(anyhow::Error::msg)
     }

@@ -47,6 +47,12 @@ pub fn one_line(text: impl Display) -> String {
     text.to_string().chars().flat_map(|c| if breaks(c) { c.escape_default().collect() } else { vec![c] }).collect()
 }
 
+/// A sentence in pieces, each with whether it is a name in backticks. An unpaired backtick stays text.
+pub fn spans(sentence: &str) -> impl Iterator<Item = (&str, bool)> {
+    let pieces = sentence.splitn(sentence.matches('`').count() / 2 * 2 + 1, '`');
+    pieces.zip([false, true].into_iter().cycle()).filter(|(text, _)| !text.is_empty())
+}
+
 /// At most `longest` characters, and `…` if there were more.
 pub fn shortened(text: &str, longest: usize) -> String {
     text.char_indices().nth(longest).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))

@@ -7,10 +7,12 @@ use super::blocking;
 use super::error::Failure;
 use super::extract::{Json, Query};
 use crate::api::{Accepted, InCluster, ManifestResult, OfGroup, PREFIX, Retired};
+use crate::app::alerts::{AlertsView, LetterPreview, OfTeam, OutboxQuery};
 use crate::app::drift::{DriftQuery, FindingView, OfFinding};
 use crate::app::requests::{Answer, Check, Deprecate, Deprecated, Effect, Manifest, Named, Retire, UsageReport, Waive};
 use crate::app::views::{CheckResult, DeprecationView, GroupStatus, GroupSummary, TopicList, TopicView};
 use crate::app::{Actor, App};
+use crate::domain::alert::delivery::Delivery;
 use crate::domain::assessment::Assessment;
 
 type Shared = web::Data<App>;
@@ -38,6 +40,9 @@ pub fn routes(config: &mut web::ServiceConfig) {
             .route("/drift/deprecate", web::post().to(deprecate_finding))
             .route("/usage", web::post().to(usage))
             .route("/apply", web::post().to(apply))
+            .route("/alerts", web::get().to(alerts))
+            .route("/alerts/preview", web::get().to(preview_digest))
+            .route("/alerts/test", web::post().to(send_test))
             .default_service(web::to(no_such_route)),
     );
 }
@@ -123,6 +128,18 @@ async fn dismiss_finding(app: Shared, actor: Actor, Json(request): Json<OfFindin
 
 async fn deprecate_finding(app: Shared, actor: Actor, Json(request): Json<OfFinding>) -> Reply<FindingView> {
     reply(app, move |app| app.deprecate_finding(&request.id, &actor)).await
+}
+
+async fn alerts(app: Shared, Query(query): Query<OutboxQuery>) -> Reply<AlertsView> {
+    reply(app, move |app| app.alerts_view(&query)).await
+}
+
+async fn preview_digest(app: Shared, Query(query): Query<OfTeam>) -> Reply<Option<LetterPreview>> {
+    reply(app, move |app| app.preview_digest(&query.team)).await
+}
+
+async fn send_test(app: Shared, actor: Actor, Json(request): Json<OfTeam>) -> Reply<Vec<Delivery>> {
+    reply(app, move |app| app.send_test(&request.team, &actor)).await
 }
 
 async fn no_such_route(request: HttpRequest) -> Result<HttpResponse, Failure> {

@@ -3,6 +3,7 @@
 mod api;
 pub mod error;
 pub mod extract;
+mod feeds;
 mod guard;
 mod monitoring;
 pub mod pages;
@@ -48,6 +49,7 @@ impl Listener {
                 .wrap(pages::headers())
                 .wrap(actix_web::middleware::Compress::default())
                 .configure(api::routes)
+                .configure(feeds::routes)
                 .configure(pages::routes)
                 .configure(monitoring::routes)
         });

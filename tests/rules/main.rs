@@ -1,5 +1,6 @@
 //! The verdict's rules, as short timelines with their expected reasons.
 
+mod alerts;
 mod forecasts;
 mod groups;
 mod logs;

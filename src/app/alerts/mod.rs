@@ -1,9 +1,37 @@
 //! Telling teams: deciding what is news, and draining the outbox.
 
+mod announce;
+mod deliver;
+mod report;
+
+pub(super) use announce::Announcer;
+pub(super) use deliver::Courier;
+pub use report::{AlertsView, Contacts, LetterPreview, OfTeam, OutboxQuery, UnownedGroup};
+
 use super::App;
+use super::bell::Bell;
+use crate::config::Settings;
 use crate::domain::alert::signals::Directory;
 use crate::domain::alert::{Alert, Audience};
+use crate::notify::{Mailer, Webhooks};
 use crate::store::Db;
+
+/// The ways out, and the bells of the passes that use them.
+pub(super) struct Alerts {
+    mailer: Option<Mailer>,
+    webhooks: Webhooks,
+    announcer: Bell,
+    /// By channel.
+    couriers: [Bell; 2],
+}
+
+impl Alerts {
+    /// Fails on settings that could never deliver.
+    pub fn new(settings: &Settings) -> anyhow::Result<Self> {
+        let (mailer, webhooks) = (Mailer::new(settings)?, Webhooks::new(settings)?);
+        Ok(Self { mailer, webhooks, announcer: Bell::default(), couriers: Default::default() })
+    }
+}
 
 impl App {
     /// Queues `alert` in the caller's transaction, to go out with its team's next letter.

@@ -31,14 +31,11 @@ fn capitalised(text: &str) -> String {
 }
 
 fn marked_up(text: &str) -> Result<String> {
-    let (mut html, mut rest) = (String::new(), text);
-    while let Some((before, (name, after))) =
-        rest.split_once('`').and_then(|(before, tail)| Some((before, tail.split_once('`')?)))
-    {
-        html += &format!("{}<code>{}</code>", escape(before, Html)?, escape(name, Html)?);
-        rest = after;
-    }
-    Ok(html + &escape(rest, Html)?.to_string())
+    let span = |(text, is_name)| {
+        let text = escape(text, Html)?;
+        Ok(if is_name { format!("<code>{text}</code>") } else { text.to_string() })
+    };
+    crate::domain::words::spans(text).map(span).collect()
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! The dashboard. Each page is an askama struct beside its handler, with a [`Page`] in its field `page`.
 
+mod alerts;
 mod assets;
 mod drift;
 pub mod filters;
@@ -19,6 +20,7 @@ use crate::api::PREFIX;
 
 pub fn routes(config: &mut web::ServiceConfig) {
     drift::routes(config);
+    alerts::routes(config);
     config.route("/assets/{name}", web::get().to(assets::serve)).default_service(web::to(no_such_page));
 }
 

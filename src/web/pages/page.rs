@@ -22,6 +22,7 @@ const SECTIONS: &[(&str, &str, &str)] = &[
     ("Drift", "/drift", "/drift"),
     ("Groups", "/groups", "/group"),
     ("Teams", "/teams", "/team"),
+    ("Alerts", "/alerts", "/alerts"),
 ];
 
 pub struct Page {
