@@ -1,7 +1,9 @@
 //! Settings: `lastreader.toml`, then `LASTREADER_*` variables, then flags.
 
+mod access;
 mod formats;
 mod operations;
+mod secret;
 
 mod alerts;
 
@@ -16,8 +18,10 @@ use figment::error::Kind;
 use figment::providers::{Env, Serialized};
 use serde::Deserialize;
 
+pub use self::access::{Oidc, client_for_secrets, is_confidential, is_loopback};
 pub use self::formats::{RegistryAuth, SchemaSetting};
 pub use self::operations::{LogFormat, LogLevel, OWN_GROUP_PREFIX, ReadRate};
+pub use self::secret::Secret;
 use crate::domain::change::Drafts;
 use crate::domain::cluster::Timing;
 use crate::domain::deprecation::DEFAULT_CLUSTER;
@@ -37,6 +41,11 @@ pub struct Settings {
     /// Where people reach the dashboard.
     pub public_url: Option<url::Url>,
     pub database: Secret,
+    /// A token with the role admin, from which the others can be made.
+    pub admin_token: Option<Secret>,
+    pub oidc: Option<Oidc>,
+    /// How long a browser stays signed in.
+    pub session_length: Span,
     pub refresh: Span,
     pub stale_after: Span,
     pub longest_idle: Span,
@@ -72,7 +81,10 @@ impl Default for Settings {
         Self {
             listen: "127.0.0.1:8780".to_owned(),
             public_url: None,
-            database: Secret("lastreader.db".to_owned()),
+            database: Secret::from("lastreader.db".to_owned()),
+            admin_token: None,
+            oidc: None,
+            session_length: Span::minutes(12 * 60),
             refresh,
             stale_after,
             longest_idle,
@@ -97,7 +109,7 @@ impl Default for Settings {
     }
 }
 
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct ClusterSettings {
     pub brokers: Option<Hosts>,
@@ -111,34 +123,18 @@ pub struct ClusterSettings {
     pub retention_check: Option<Span>,
     pub topics: BTreeMap<String, TopicSettings>,
     /// Everything else goes to librdkafka.
-    #[serde(flatten)]
-    properties: serde_json::Map<String, serde_json::Value>,
-}
-
-/// Its properties hold passwords.
-impl std::fmt::Debug for ClusterSettings {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("ClusterSettings").field("brokers", &self.brokers).finish_non_exhaustive()
-    }
+    #[serde(flatten, deserialize_with = "secret::properties")]
+    properties: BTreeMap<String, Secret>,
 }
 
 impl ClusterSettings {
     pub const KEYS: [&str; 7] =
         ["brokers", "registry", "registry_auth", "groups", "only_topics", "retention_check", "topics"];
 
-    /// librdkafka's properties. TOML reads an unquoted `sasl.username` as a table, so tables are flattened.
+    /// librdkafka's properties.
     pub fn properties(&self) -> BTreeMap<String, String> {
-        fn flatten(name: String, value: &serde_json::Value, into: &mut BTreeMap<String, String>) {
-            match value {
-                serde_json::Value::Object(table) => {
-                    table.iter().for_each(|(key, inner)| flatten(format!("{name}.{key}"), inner, into))
-                }
-                serde_json::Value::String(text) => drop(into.insert(name, text.clone())),
-                other => drop(into.insert(name, other.to_string())),
-            }
-        }
-        let mut properties = BTreeMap::new();
-        self.properties.iter().for_each(|(name, value)| flatten(name.clone(), value, &mut properties));
+        let mut properties: BTreeMap<_, _> =
+            self.properties.iter().map(|(name, value)| (name.clone(), value.expose().to_owned())).collect();
         properties.extend(self.brokers.as_ref().map(|brokers| ("bootstrap.servers".to_owned(), brokers.to_string())));
         properties
     }
@@ -206,28 +202,6 @@ impl std::fmt::Display for Hosts {
     }
 }
 
-/// Text that may hold a password, and so cannot be printed by accident.
-#[derive(Clone, Deserialize)]
-pub struct Secret(String);
-
-impl Secret {
-    pub fn expose(&self) -> &str {
-        &self.0
-    }
-}
-
-impl From<String> for Secret {
-    fn from(text: String) -> Self {
-        Self(text)
-    }
-}
-
-impl std::fmt::Debug for Secret {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("(secret)")
-    }
-}
-
 /// What a command line says. Each setting is named as in the file.
 #[derive(Default)]
 pub struct Flags {
@@ -244,7 +218,15 @@ impl Settings {
         let text = file.map(read_text).transpose()?.unwrap_or_default();
         let name = file.unwrap_or(Path::new(DEFAULT_FILE)).display().to_string();
         let variables = Env::prefixed("LASTREADER_").filter(|name| !is_for_another_program(name.as_str())).split("__");
-        Self::from_layers(Figment::from(parse_toml(&text, &name)?).merge(variables), &name, flags)
+        let mut layers = Figment::from(parse_toml(&text, &name)?).merge(&variables);
+        // figment reads a variable as a number where it can, which would turn the password 007 into 7.
+        for (key, text) in variables.iter() {
+            let read = text.parse::<figment::value::Value>()?;
+            if read.to_num().is_some() && serde_json::to_string(&read)? != text {
+                layers = layers.merge(Serialized::default(key.as_str(), text));
+            }
+        }
+        Self::from_layers(layers, &name, flags)
     }
 
     /// Settings from text alone, whatever the environment holds.
@@ -254,7 +236,10 @@ impl Settings {
 
     fn from_layers(layers: Figment, file: &str, flags: &Flags) -> anyhow::Result<Self> {
         let layers = layers.merge(Serialized::defaults(&flags.settings));
-        let mut settings: Self = layers.extract_lossy().map_err(|error| explain(&error, file))?;
+        let folder = Path::new(file).parent().unwrap_or(Path::new(""));
+        let mut settings: Self =
+            secret::from_folder(folder, || layers.extract_lossy().map_err(|error| explain(&error, file)))?;
+        settings.check_access()?;
         settings.folder = Path::new(file).parent().map(Path::to_owned).unwrap_or_default();
         settings.apply_short_forms()?;
         settings.check_alerts()?;

@@ -1,14 +1,16 @@
 //! Settings for reaching one cluster, and clients made from them.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{bail, ensure};
 use parking_lot::Mutex;
 use rdkafka::config::RDKafkaLogLevel;
-use rdkafka::consumer::BaseConsumer;
+use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::{ClientConfig, ClientContext};
 
+use super::oauth::TokenSource;
 use crate::config::ClusterSettings;
 use crate::domain::words;
 
@@ -39,9 +41,10 @@ const COMMON_PROPERTIES: [&str; 9] = [
 pub struct Connection {
     config: ClientConfig,
     brokers: String,
+    tokens: Option<Arc<TokenSource>>,
 }
 
-pub(super) type Client = BaseConsumer<Context>;
+pub(super) type Client = Arc<BaseConsumer<Context>>;
 
 impl Connection {
     pub fn new(settings: &ClusterSettings) -> anyhow::Result<Self> {
@@ -50,6 +53,13 @@ impl Connection {
         let mut properties = settings.properties();
         // With no group, a client can neither commit nor join one, whatever else is set.
         properties.remove("group.id");
+        let tokens = TokenSource::take_from(&mut properties)?.map(Arc::new);
+        // The OpenSSL that is linked in would seek the system's authorities under /usr/local/ssl.
+        if !properties.contains_key("ssl.ca.pem")
+            && ["SSL_CERT_FILE", "SSL_CERT_DIR"].iter().all(|name| std::env::var_os(name).is_none())
+        {
+            config.set("ssl.ca.location", "probe");
+        }
         for (name, value) in &properties {
             if let Err(KafkaError::ClientConfig(_, problem, ..)) =
                 ClientConfig::new().set(name, value).create_native_config()
@@ -64,7 +74,7 @@ impl Connection {
         let brokers =
             properties.get("bootstrap.servers").or(properties.get("metadata.broker.list")).cloned().unwrap_or_default();
         ensure!(!brokers.trim().is_empty(), "no brokers are set; pass --brokers HOST:PORT");
-        Ok(Self { config, brokers })
+        Ok(Self { config, brokers, tokens })
     }
 
     pub fn brokers(&self) -> &str {
@@ -101,7 +111,11 @@ impl Connection {
         for (name, value) in tuning.iter().filter(|(name, _)| self.config.get(name).is_none()).chain(&REQUIRED) {
             config.set(*name, *value);
         }
-        Ok(config.set_log_level(log_level).create_with_context(Context::default())?)
+        let client = Arc::new(config.set_log_level(log_level).create_with_context(Context::default())?);
+        if let Some(tokens) = self.tokens.clone() {
+            tokens.supply(&client).map_err(|error| super::Error::new(RDKafkaErrorCode::Fail, error.to_string()))?;
+        }
+        Ok(client)
     }
 }
 
@@ -117,7 +131,11 @@ impl Context {
     /// Serves the client's events, and returns what went wrong since the last call.
     pub fn complaint(client: &Client) -> Option<String> {
         while client.poll(Duration::from_millis(1)).is_some() {}
-        rdkafka::consumer::Consumer::context(client).complaint.lock().take()
+        client.context().complaint.lock().take()
+    }
+
+    pub fn complain(&self, problem: &str) {
+        *self.complaint.lock() = Some(problem.to_owned());
     }
 }
 
@@ -130,7 +148,7 @@ impl ClientContext for Context {
         if error.rdkafka_error_code() != Some(RDKafkaErrorCode::AllBrokersDown) {
             // What follows is timing, which would make one problem look like many.
             let reason = reason.split(" (after ").next().unwrap_or(reason);
-            *self.complaint.lock() = Some(reason.to_owned());
+            self.complain(reason);
         }
     }
 }

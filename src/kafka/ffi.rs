@@ -509,3 +509,29 @@ impl<'a> Embedded<'a> {
         })
     }
 }
+
+/// Gives a client its OAUTHBEARER token. `extensions` holds keys and values in turn.
+pub fn set_token(
+    client: &Client,
+    token: &str,
+    expires_at_ms: i64,
+    principal: &str,
+    extensions: &[String],
+) -> std::result::Result<(), String> {
+    let extensions: Vec<_> = extensions.iter().map(|text| c_string(text)).collect();
+    let mut pointers: Vec<_> = extensions.iter().map(|text| text.as_ptr()).collect();
+    let mut problem = [0; 512];
+    let code = unsafe {
+        rd_kafka_oauthbearer_set_token(
+            client.client().native_ptr(),
+            c_string(token).as_ptr(),
+            expires_at_ms,
+            c_string(principal).as_ptr(),
+            pointers.as_mut_ptr(),
+            pointers.len(),
+            problem.as_mut_ptr(),
+            problem.len(),
+        )
+    };
+    if code == OK { Ok(()) } else { Err(unsafe { text(problem.as_ptr()) }) }
+}

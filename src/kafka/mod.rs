@@ -5,6 +5,7 @@ mod ffi;
 mod groups;
 mod inspector;
 mod membership;
+mod oauth;
 mod playground;
 mod reader;
 
