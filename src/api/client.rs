@@ -30,6 +30,10 @@ impl Client {
     pub fn new(server: &str, token: Option<String>, actor: Option<String>) -> anyhow::Result<Self> {
         let server = if server.contains("://") { server.parse() } else { format!("http://{server}").parse() };
         let server: Url = server.context("the server must be a URL such as http://127.0.0.1:8780")?;
+        anyhow::ensure!(
+            token.iter().all(|token| token.trim().chars().all(|c| c.is_ascii_graphic())),
+            "LASTREADER_TOKEN must hold the token alone, on one line"
+        );
         let mut http = reqwest::blocking::Client::builder()
             .connect_timeout(Duration::from_secs(5))
             .timeout(Duration::from_secs(60));

@@ -1,6 +1,6 @@
 //! Load, decide, save: the commands, the views, and the passes that run in the background.
 
-mod actor;
+mod access;
 pub mod alerts;
 mod apply;
 mod bell;
@@ -26,7 +26,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 use std::time::Duration;
 
-pub use actor::{Actor, Owned, Role};
+pub use access::{Actor, Credential, IssuedToken, NewToken, Owned, RevokeToken, Role};
 use bell::Bell;
 use peers::Peers;
 use schemas::ClusterSchemas;
@@ -72,6 +72,9 @@ pub enum Error {
     Invalid(String),
     #[error("{0}")]
     NotFound(String),
+    /// There is no token or session that works.
+    #[error("{0}")]
+    Unidentified(String),
     /// The actor's role does not allow it.
     #[error("{0}")]
     Forbidden(String),

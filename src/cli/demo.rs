@@ -41,6 +41,7 @@ fn run_with_server(listen: &str, stop: &AtomicBool) -> anyhow::Result<()> {
     let mut settings = shop.settings()?;
     settings.database = folder.path().join("demo.db").display().to_string().into();
     let app = Arc::new(App::open(settings)?);
+    listener.ensure_guarded(&app)?;
     let _service = Service::start(&app)?;
     let url = format!("http://{}", listener.address()?);
     let client = Client::new(&url, None, Some("the shop".to_owned()))?;

@@ -21,6 +21,7 @@ mod retire;
 mod scan;
 mod serve;
 mod status;
+mod token;
 mod topics;
 mod waive;
 
@@ -83,6 +84,8 @@ enum Command {
     History(history::Arguments),
     /// Apply a file of deprecations and declarations, all or nothing
     Apply(apply::Arguments),
+    /// Make, list and revoke tokens
+    Token(token::Arguments),
     /// Copy the database to a new file, while it is in use
     Backup(backup::Arguments),
     /// Fill an empty database from a backup, or from a SQLite database
@@ -127,6 +130,7 @@ pub fn run() -> ExitCode {
         Command::Reopen(arguments) => lifecycle::reopen(&arguments, &remote),
         Command::Withdraw(arguments) => lifecycle::withdraw(&arguments, &remote),
         Command::History(arguments) => history::run(&arguments, &remote),
+        Command::Token(arguments) => token::run(arguments, &remote),
         Command::Alerts(arguments) => alerts::run(arguments, &remote),
         Command::Apply(arguments) => apply::run(&arguments, &remote),
         Command::Backup(arguments) => backup::back_up(&arguments),

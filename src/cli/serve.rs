@@ -46,6 +46,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Outcome> {
     let listener = Listener::bind(&settings.listen)?;
     settings.listen = listener.address()?.to_string();
     let app = Arc::new(App::open(settings)?);
+    listener.ensure_guarded(&app)?;
     let service = Service::start(&app)?;
     output::sentence(format_args!("lastreader is listening on http://{}", listener.address()?));
     listener.serve(app)?;

@@ -1,5 +1,6 @@
 //! The model and its rules. Nothing here does I/O or reads a clock.
 
+pub mod access;
 pub mod advice;
 pub mod alert;
 pub mod assessment;

@@ -41,6 +41,12 @@ impl Location {
             _ => {
                 let file = url.trim_start_matches("sqlite://").trim_start_matches("sqlite:");
                 ensure!(!file.is_empty() && file != ":memory:", "the database must be a file or a postgres:// URL");
+                // Taken for a file's name, a password would be quoted in errors.
+                ensure!(
+                    !file.contains("password=")
+                        && !file.split_once('@').is_some_and(|(before, _)| before.contains(':')),
+                    "the database looks like PostgreSQL's, but must be written postgres://USER:PASSWORD@HOST/NAME"
+                );
                 Ok(Self::Sqlite(file.into()))
             }
         }
@@ -48,7 +54,13 @@ impl Location {
 }
 
 pub(super) fn connect<C: Connection>(url: &str) -> Result<C> {
-    C::establish(url).map_err(|error| anyhow!("{}", error.to_string().trim()))
+    C::establish(url).map_err(|error| match error.to_string().trim() {
+        // libpq quotes the part of a URL that it cannot read, which may be the password.
+        problem if ["URI", "percent-encoded"].iter().any(|sign| problem.contains(sign)) => {
+            anyhow!("the database URL is malformed; check its parameters, and percent-encode the password")
+        }
+        problem => anyhow!("{problem}"),
+    })
 }
 
 /// Opens a file that exists, so that closing it leaves every byte as it was.

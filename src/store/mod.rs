@@ -30,6 +30,7 @@ macro_rules! upsert {
     };
 }
 
+mod access;
 mod alerts;
 mod backup;
 mod census;

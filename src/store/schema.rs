@@ -72,6 +72,21 @@ diesel::table! {
 }
 
 diesel::table! {
+    tokens (hash) {
+        hash -> Text,
+        body -> Text,
+    }
+}
+
+diesel::table! {
+    sessions (hash) {
+        hash -> Text,
+        expires_at -> Timestamp,
+        body -> Text,
+    }
+}
+
+diesel::table! {
     history (id) {
         id -> Text,
         at -> Timestamp,

@@ -11,7 +11,8 @@ use crate::app::alerts::{AlertsView, LetterPreview, OfTeam, OutboxQuery};
 use crate::app::drift::{DriftQuery, FindingView, OfFinding};
 use crate::app::requests::{Answer, Check, Deprecate, Deprecated, Effect, Manifest, Named, Retire, UsageReport, Waive};
 use crate::app::views::{CheckResult, DeprecationView, GroupStatus, GroupSummary, TopicList, TopicView};
-use crate::app::{Actor, App};
+use crate::app::{Actor, App, IssuedToken, NewToken, RevokeToken};
+use crate::domain::access::Token;
 use crate::domain::alert::delivery::Delivery;
 use crate::domain::assessment::Assessment;
 
@@ -43,6 +44,9 @@ pub fn routes(config: &mut web::ServiceConfig) {
             .route("/alerts", web::get().to(alerts))
             .route("/alerts/preview", web::get().to(preview_digest))
             .route("/alerts/test", web::post().to(send_test))
+            .route("/tokens", web::get().to(tokens))
+            .route("/tokens", web::post().to(create_token))
+            .route("/tokens/revoke", web::post().to(revoke_token))
             .default_service(web::to(no_such_route)),
     );
 }
@@ -140,6 +144,18 @@ async fn preview_digest(app: Shared, Query(query): Query<OfTeam>) -> Reply<Optio
 
 async fn send_test(app: Shared, actor: Actor, Json(request): Json<OfTeam>) -> Reply<Vec<Delivery>> {
     reply(app, move |app| app.send_test(&request.team, &actor)).await
+}
+
+async fn tokens(app: Shared, actor: Actor) -> Reply<Vec<Token>> {
+    reply(app, move |app| app.tokens(&actor)).await
+}
+
+async fn create_token(app: Shared, actor: Actor, Json(request): Json<NewToken>) -> Reply<IssuedToken> {
+    reply(app, move |app| app.create_token(&request, &actor)).await
+}
+
+async fn revoke_token(app: Shared, actor: Actor, Json(request): Json<RevokeToken>) -> Reply<Token> {
+    reply(app, move |app| app.revoke_token(&request, &actor)).await
 }
 
 async fn no_such_route(request: HttpRequest) -> Result<HttpResponse, Failure> {

@@ -25,6 +25,7 @@ impl From<Error> for Failure {
         match error {
             Error::Invalid(message) => Self::new(StatusCode::BAD_REQUEST, message),
             Error::NotFound(message) => Self::new(StatusCode::NOT_FOUND, message),
+            Error::Unidentified(message) => Self::new(StatusCode::UNAUTHORIZED, message),
             Error::Forbidden(message) => Self::new(StatusCode::FORBIDDEN, message),
             Error::Refused(message) => Self::new(StatusCode::CONFLICT, message),
             Error::InEntry { entry, error } => Self { entry: Some(entry), ..Self::from(*error) },
@@ -45,6 +46,10 @@ impl ResponseError for Failure {
     }
 
     fn error_response(&self) -> HttpResponse {
-        HttpResponse::build(self.status).json(Problem { error: self.message.clone(), entry: self.entry.clone() })
+        let mut response = HttpResponse::build(self.status);
+        if self.status == StatusCode::UNAUTHORIZED {
+            response.insert_header(("WWW-Authenticate", "Bearer"));
+        }
+        response.json(Problem { error: self.message.clone(), entry: self.entry.clone() })
     }
 }

@@ -1,10 +1,10 @@
 //! actix-web: the API's routes and the dashboard's pages.
 
+mod access;
 mod api;
 pub mod error;
 pub mod extract;
 mod feeds;
-mod guard;
 mod monitoring;
 pub mod pages;
 
@@ -14,6 +14,7 @@ use std::sync::Arc;
 use actix_web::{HttpServer, web};
 use anyhow::{Context, ensure};
 
+use self::access::Reach;
 use crate::app::App;
 
 /// A bound socket, which can say its address before serving begins.
@@ -26,12 +27,18 @@ impl Listener {
             .trim_start_matches(':')
             .parse::<u16>()
             .map_or(address.to_owned(), |port| format!("127.0.0.1:{port}"));
-        let listener = TcpListener::bind(&full).with_context(|| format!("cannot listen on {full}"))?;
+        Ok(Self(TcpListener::bind(&full).with_context(|| format!("cannot listen on {full}"))?))
+    }
+
+    /// Other machines are never served without a sign-in, so with no way to sign in there is no point in starting.
+    pub fn ensure_guarded(&self, app: &App) -> anyhow::Result<()> {
+        let address = self.address()?;
         ensure!(
-            listener.local_addr()?.ip().is_loopback(),
-            "{full} is open to other machines, and nobody would have to sign in"
+            address.ip().is_loopback() || app.requires_sign_in()?,
+            "{address} is open to other machines, and nobody would have to sign in. \
+             For `lastreader serve`, set LASTREADER_ADMIN_TOKEN or [oidc] first; see docs/access.md."
         );
-        Ok(Self(listener))
+        Ok(())
     }
 
     pub fn address(&self) -> anyhow::Result<SocketAddr> {
@@ -41,13 +48,18 @@ impl Listener {
     /// Serves until SIGTERM or SIGINT.
     pub fn serve(self, app: Arc<App>) -> anyhow::Result<()> {
         let app = web::Data::from(app);
+        let scrapers = web::Data::new(access::Scrapers::default());
+        let reach = if self.address()?.ip().is_loopback() { Reach::Loopback } else { Reach::Network };
         let server = HttpServer::new(move || {
             actix_web::App::new()
                 .app_data(app.clone())
-                .wrap(actix_web::middleware::from_fn(guard::guard))
+                .app_data(reach)
+                .app_data(scrapers.clone())
+                .wrap(actix_web::middleware::from_fn(access::guard))
                 .wrap(actix_web::middleware::from_fn(pages::failures_as_pages))
                 .wrap(pages::headers())
                 .wrap(actix_web::middleware::Compress::default())
+                .configure(access::routes)
                 .configure(api::routes)
                 .configure(feeds::routes)
                 .configure(pages::routes)

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod access;
 mod alerts;
 mod bad_input;
 mod dashboard;

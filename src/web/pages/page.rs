@@ -11,6 +11,7 @@ use askama::filters::Safe;
 
 use crate::app::{self, Actor, App};
 use crate::domain::time::{self, Time};
+use crate::web::access::SignedIn;
 use crate::web::error::Failure;
 
 pub type Shown = Result<HttpResponse, Failure>;
@@ -30,6 +31,7 @@ pub struct Page {
     pub now: Time,
     /// Missing on a page that needs no sign-in.
     pub actor: Option<Actor>,
+    has_session: bool,
     method: Method,
     uri: Uri,
 }
@@ -41,6 +43,7 @@ impl Page {
             app: app.clone(),
             now: app.now(),
             actor: request.extensions().get().cloned(),
+            has_session: request.extensions().contains::<SignedIn>(),
             method: request.method().clone(),
             uri: request.uri().clone(),
         })
@@ -58,6 +61,11 @@ impl Page {
     pub fn sections(&self) -> impl Iterator<Item = (&str, &str, bool)> {
         let path = self.uri.path();
         SECTIONS.iter().map(move |(label, link, beneath)| (*label, *link, path == *link || path.starts_with(beneath)))
+    }
+
+    /// Whoever has signed this browser in.
+    pub fn visitor(&self) -> Option<&Actor> {
+        self.actor.as_ref().filter(|_| self.has_session)
     }
 
     /// Seconds between refreshes. The answer to a form cannot be fetched again.

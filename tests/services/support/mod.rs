@@ -12,7 +12,7 @@ use std::fmt::Debug;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
-pub use broker::Broker;
+pub use broker::{Broker, free_port};
 pub use kafka::{Kafka, Message};
 pub use postgres::Postgres;
 pub use server::{Engine, Output, Server, lastreader};

@@ -2,20 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
-
-use super::{App, Error, Result};
+use crate::app::{App, Error, Result};
 use crate::config::Team;
 use crate::domain::words;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Actor {
     pub name: String,
     pub role: Role,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Role {
     /// Sees everything and changes nothing.
     Read,
@@ -40,7 +37,7 @@ impl Actor {
         Self { name: name.to_owned(), role: Role::Admin }
     }
 
-    pub(super) fn service() -> Self {
+    pub(in crate::app) fn service() -> Self {
         Self::named("lastreader")
     }
 }
