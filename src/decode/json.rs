@@ -152,9 +152,12 @@ fn object(json: &mut Jiter, tree: &mut Tree, node: NodeId, depth: usize) -> Resu
     }
     tree.visit(node, ValueType::Object, Held::Value);
     let mut previous = None;
-    let mut next = json.known_object()?;
+    let mut next = json.next_object_bytes()?;
     while let Some(key) = next {
-        let child = tree.child(node, previous, key)?;
+        let child = match tree.expected(node, previous, key) {
+            Some(child) => child,
+            None => unexpected(tree, node, previous, key)?,
+        };
         previous = Some(child);
         let peek = json.peek()?;
         if tree.ignores(child) {
@@ -162,9 +165,18 @@ fn object(json: &mut Jiter, tree: &mut Tree, node: NodeId, depth: usize) -> Resu
         } else {
             value(json, peek, tree, child, depth + 1)?;
         }
-        next = json.next_key()?;
+        next = json.next_key_bytes()?;
     }
     Ok(())
+}
+
+#[inline(never)]
+fn unexpected(tree: &mut Tree, node: NodeId, previous: Option<NodeId>, written: &[u8]) -> Result<NodeId, Stop> {
+    if written.contains(&b'\\') {
+        let quoted = [b"\"", written, b"\""].concat();
+        return Ok(tree.child(node, previous, Jiter::new(&quoted).next_str()?)?);
+    }
+    Ok(tree.child(node, previous, std::str::from_utf8(written).map_err(|_| Fault::NotJson)?)?)
 }
 
 fn array(json: &mut Jiter, tree: &mut Tree, node: NodeId, depth: usize) -> Result<(), Stop> {

@@ -113,6 +113,12 @@ fn counts_messages_that_have_a_path_null_or_not() {
 }
 
 #[test]
+fn a_key_is_not_mistaken_for_one_that_is_spelled_like_its_escape() {
+    let census = census([r#"{"a\\u0062":1}"#, r#"{"a\u0062":1}"#, r#"{"ab":1}"#]);
+    assert_eq!(fields(&census), [r#""a\\u0062" 1 integer"#, "ab 2 integer"]);
+}
+
+#[test]
 fn large_integers_stay_integers() {
     let messages =
         ["9007199254740993", "9007199254740992", "18446744073709551615"].map(|id| format!("{{\"id\":{id}}}"));

@@ -52,6 +52,7 @@ struct Detail {
     role: Role,
     children: HashMap<Box<str>, NodeId>,
     any_key: NodeId,
+    has_backslash: bool,
     /// Indexes of the patterns that match down to here and go on.
     patterns: Vec<usize>,
     hooks: Vec<Hook>,
@@ -185,8 +186,15 @@ impl Tree {
     /// The node for `key` in the object at `parent`. `previous` is the node for the key before it.
     #[inline(always)]
     pub fn child(&mut self, parent: NodeId, previous: Option<NodeId>, key: &str) -> Result<NodeId, Fault> {
+        self.expected(parent, previous, key.as_bytes()).map_or_else(|| self.look_up(parent, previous, key), Ok)
+    }
+
+    /// The node for `key`, if that is the key which came here last time. One that holds a backslash is never expected,
+    /// so JSON's keys can be tried as they are written.
+    #[inline(always)]
+    pub fn expected(&self, parent: NodeId, previous: Option<NodeId>, key: &[u8]) -> Option<NodeId> {
         let guess = previous.map_or_else(|| self.node(parent).first, |previous| self.node(previous).next);
-        if guess != IGNORED && *self.node(guess).key == *key { Ok(guess) } else { self.look_up(parent, previous, key) }
+        (guess != IGNORED && same_key(self.node(guess).key.as_bytes(), key)).then_some(guess)
     }
 
     #[inline(always)]
@@ -284,6 +292,7 @@ impl Tree {
             },
         };
         match previous {
+            _ if self.details[child.0 as usize].has_backslash => {}
             Some(IGNORED) => {}
             Some(previous) => self.nodes[previous.0 as usize].next = child,
             None => self.nodes[parent.0 as usize].first = child,
@@ -330,6 +339,7 @@ impl Tree {
             }
         };
         self.nodes[child.0 as usize].key = key.into();
+        self.details[child.0 as usize].has_backslash = key.contains('\\');
         self.details[parent.0 as usize].children.insert(key.into(), child);
         self.set_signal(parent, child, key);
         Ok(Some(child))
@@ -409,4 +419,20 @@ impl Tree {
             objects.map(|(node, detail)| (detail.children.len(), node.slot)).max().filter(|(keys, _)| *keys >= WIDE);
         widest.map(|(_, slot)| self.slots.make_map(slot)).is_some()
     }
+}
+
+/// Keys are short, so comparing their two ends beats calling `memcmp`.
+#[inline(always)]
+fn same_key(a: &[u8], b: &[u8]) -> bool {
+    fn same_ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+        a.first_chunk::<N>() == b.first_chunk::<N>() && a.last_chunk::<N>() == b.last_chunk::<N>()
+    }
+    a.len() == b.len()
+        && match a.len() {
+            2..4 => same_ends::<2>(a, b),
+            4..8 => same_ends::<4>(a, b),
+            8..16 => same_ends::<8>(a, b),
+            16..=32 => same_ends::<16>(a, b),
+            _ => a == b,
+        }
 }
