@@ -19,7 +19,7 @@ use figment::providers::{Env, Serialized};
 use serde::Deserialize;
 
 pub use self::access::{Oidc, client_for_secrets, is_confidential, is_loopback};
-pub use self::formats::{RegistryAuth, SchemaSetting};
+pub use self::formats::{ApicurioId, RegistryAuth, SchemaSetting};
 pub use self::operations::{LogFormat, LogLevel, OWN_GROUP_PREFIX, ReadRate};
 pub use self::secret::Secret;
 use crate::domain::change::Drafts;
@@ -150,6 +150,7 @@ pub struct TopicSettings {
     pub unwrap: Option<bool>,
     /// For messages whose schemas no registry gives.
     pub schemas: Vec<SchemaSetting>,
+    pub apicurio_id: Option<ApicurioId>,
     /// Objects that are keyed by data.
     pub maps: Vec<path::Path>,
     /// Paths under which anything may change.

@@ -11,6 +11,7 @@ use crate::domain::deprecation::Deprecation;
 use crate::domain::evidence::Evidence;
 use crate::domain::group::{Group, Reader};
 use crate::domain::label::Source;
+use crate::domain::renames::Names;
 use crate::domain::subject::Subject;
 use crate::domain::time::Time;
 use crate::domain::topic::Topic;
@@ -23,6 +24,7 @@ pub struct Dossier {
     pub cluster: Cluster,
     pub topic: Topic,
     pub census: Arc<Census>,
+    /// Their usage is in the writers' names as well as their own, so it must not be stored again.
     pub groups: BTreeMap<String, Group>,
 }
 
@@ -44,12 +46,11 @@ pub fn known_topic(db: &mut Db, cluster: &str, name: &str) -> Result<Topic> {
 impl Dossier {
     pub fn load(db: &mut Db, cluster: &str, name: &str) -> Result<Self> {
         let topic = known_topic(db, cluster, name)?;
-        Ok(Self {
-            cluster: db.cluster(cluster)?,
-            topic,
-            census: db.census(cluster, name)?,
-            groups: db.groups(cluster, name)?,
-        })
+        let (census, mut groups) = (db.census(cluster, name)?, db.groups(cluster, name)?);
+        let names = Names::of(&census);
+        let statements = groups.values_mut().flat_map(|group| &mut group.usage.statements);
+        statements.for_each(|statement| names.add_to(&mut statement.needs));
+        Ok(Self { cluster: db.cluster(cluster)?, topic, census, groups })
     }
 
     pub fn readers<'a>(&'a self, app: &App) -> Vec<Reader<'a>> {

@@ -1,6 +1,6 @@
 //! What can be asked of the service. The API takes these as JSON, and a manifest as TOML.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -9,6 +9,7 @@ use crate::domain::assessment::Assessment;
 use crate::domain::label::Version;
 use crate::domain::path::Path;
 use crate::domain::reason::Step;
+use crate::domain::renames::Numbered;
 use crate::domain::subject::Kind;
 use crate::domain::time::{self, Span, Time};
 use crate::domain::usage::UsageSource;
@@ -136,6 +137,9 @@ pub struct UsageReport {
     pub versions: Option<BTreeSet<Version>>,
     pub events: Option<BTreeSet<String>>,
     pub strict: Option<bool>,
+    /// Only in a declaration: a Protobuf reader's numbers for its paths.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub numbers: BTreeMap<Path, BTreeSet<Numbered>>,
 }
 
 /// Deprecations and declarations, applied together or not at all. A setting that is left out takes its default.

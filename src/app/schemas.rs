@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, ensure};
 use parking_lot::Mutex;
 
-use crate::config::{self, SchemaSetting, Settings, TopicSettings};
+use crate::config::{self, ApicurioId, SchemaSetting, Settings, TopicSettings};
 use crate::decode::schema::{Reference, Schema, SchemaFormat};
 use crate::decode::{Catalog, Fault, SchemaFile, Schemas, Unread, WriterSchema};
 use crate::domain::deprecation::digest;
@@ -42,8 +42,12 @@ impl ClusterSchemas {
 
     pub fn of(&self, topic: &str, settings: &TopicSettings) -> Schemas {
         let catalog = self.registry.as_ref().map(|registry| -> Arc<dyn Catalog> {
-            let new =
-                || TopicCatalog { registry: Arc::clone(registry), topic: topic.to_owned(), found: Mutex::default() };
+            let new = || TopicCatalog {
+                registry: Arc::clone(registry),
+                topic: topic.to_owned(),
+                apicurio_id: settings.apicurio_id,
+                found: Mutex::default(),
+            };
             self.catalogs.lock().entry(topic.to_owned()).or_insert_with(|| Arc::new(new())).clone()
         });
         Schemas { files: self.files_of(settings).map(|(file, _)| file.clone()).collect(), catalog }
@@ -51,7 +55,12 @@ impl ClusterSchemas {
 
     pub fn decoding(&self, settings: &TopicSettings) -> String {
         let files: Vec<_> = self.files_of(settings).map(|(_, digest)| digest).collect();
-        digest(&(settings.unwrap.unwrap_or(true), self.registry.as_deref().map(Registry::url), files))
+        digest(&(
+            settings.unwrap.unwrap_or(true),
+            self.registry.as_deref().map(Registry::url),
+            files,
+            settings.apicurio_id,
+        ))
     }
 
     fn files_of(&self, settings: &TopicSettings) -> impl Iterator<Item = &(SchemaFile, String)> {
@@ -82,12 +91,20 @@ pub fn read_schema(file: &Path, references: impl IntoIterator<Item = impl AsRef<
 struct TopicCatalog {
     registry: Arc<Registry>,
     topic: String,
+    apicurio_id: Option<ApicurioId>,
     /// What a registry has once said of an id stays true. What it has not found, it is asked for again.
     found: Mutex<HashMap<SchemaId, Result<Arc<WriterSchema>, Fault>>>,
 }
 
 impl Catalog for TopicCatalog {
     fn find(&self, id: SchemaId) -> Result<Arc<WriterSchema>, Unread> {
+        let id = match (self.apicurio_id, id) {
+            (Some(ApicurioId::GlobalId), SchemaId::Number(id)) => SchemaId::Global(id.into()),
+            (Some(ApicurioId::ContentId), SchemaId::Global(id)) => {
+                SchemaId::Number(id.try_into().map_err(|_| Fault::SchemaGone)?)
+            }
+            _ => id,
+        };
         // Held throughout, so that threads which meet one id together ask once.
         let mut found = self.found.lock();
         if let Some(known) = found.get(&id) {

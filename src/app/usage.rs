@@ -128,6 +128,7 @@ fn statement(report: &UsageReport, source: UsageSource, now: Time) -> Result<Sta
         versions,
         events,
         strict: strict.unwrap_or(false),
+        numbers: report.numbers.clone(),
     };
     Ok(Statement { source, by, release, partitions, at: now, needs })
 }
@@ -145,6 +146,7 @@ fn check(report: &UsageReport, source: UsageSource) -> std::result::Result<(), S
         ("reads", report.reads.as_ref().map(BTreeSet::len)),
         ("fallbacks", report.fallbacks.as_ref().map(BTreeSet::len)),
         ("requires", report.requires.as_ref().map(BTreeSet::len)),
+        ("numbers", Some(report.numbers.values().map(BTreeSet::len).sum())),
         ("versions", report.versions.as_ref().map(BTreeSet::len)),
         ("events", report.events.as_ref().map(BTreeSet::len)),
         ("partitions", report.partitions.as_ref().map(BTreeSet::len)),
@@ -154,6 +156,9 @@ fn check(report: &UsageReport, source: UsageSource) -> std::result::Result<(), S
     }
     if report.partitions.iter().flatten().any(|partition| !(0..100_000).contains(partition)) {
         return Err("partitions: each must be from 0 to 99999".to_owned());
+    }
+    if source != UsageSource::Declared && !report.numbers.is_empty() {
+        return Err("numbers: only a declaration may give them".to_owned());
     }
     if report.group.chars().all(|c| c == '*') {
         return Err("group: a pattern needs some text beside the *, or it would vouch for every group".to_owned());

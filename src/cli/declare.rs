@@ -88,7 +88,8 @@ pub fn run(arguments: Arguments, remote: &Remote) -> anyhow::Result<Outcome> {
         strict: Some(arguments.strict),
         ..UsageReport::default()
     };
-    if let Some(ReaderUsage { reads, requires, strict }) = derived {
+    if let Some(ReaderUsage { reads, requires, strict, numbers }) = derived {
+        report.numbers = numbers;
         report.reads = Some(reads.into_iter().collect());
         report.requires.get_or_insert_default().extend(requires);
         report.strict = Some(strict || arguments.strict);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Secret;
 use crate::domain::label::Version;
@@ -23,6 +23,14 @@ pub struct RegistryAuth {
     pub ca_file: Option<PathBuf>,
     pub certificate_file: Option<PathBuf>,
     pub key_file: Option<PathBuf>,
+}
+
+/// Which of Apicurio's two ids a topic's producers write. By default, 4 bytes are a content id and 8 a global id.
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum ApicurioId {
+    ContentId,
+    GlobalId,
 }
 
 /// A file's name alone, or a table.

@@ -97,7 +97,7 @@ impl Decoder {
                 }
                 Some(Ok(writer)) => {
                     if let Some([field, replacement]) = writer.map(|met| self.known.met[met].declared[index]) {
-                        test.declare(field.is_some(), replacement.is_some());
+                        test.declare(field, replacement);
                     }
                     match test.finish(tree.labels.variant(test.labels)) {
                         // A field that the schema lacks may be the very one, under its old number.
@@ -154,7 +154,11 @@ impl Decoder {
         tree.labels.resolve_with_schema(number, [met.writer.name.as_deref(), met.writer.version.as_deref()]);
         tally.note_writer(number, &tree.layers);
         if !met.layers.as_ref().is_some_and(|layers| layers.iter().eq(&tree.layers)) {
-            let declared = |test: &Test| test.paths().map(|path| met.writer.declared(&tree.layers, path?));
+            let has = |path: &Path| met.writer.declared(&tree.layers, path).is_some();
+            let declared = |test: &Test| {
+                let [field, replacement] = test.paths().map(|path| path.is_some_and(has));
+                [field || test.probe.other_names.iter().any(has), replacement]
+            };
             (met.declared, met.layers) = (tree.tests.iter().map(declared).collect(), Some(tree.layers.clone()));
         }
         walked.filter(|_| met.writer.is_binary())

@@ -33,6 +33,8 @@ impl Reading<'_> {
         }
         let Some(frame) = Frame::in_headers(value, self.headers) else { return self.by_value(value) };
         match self.framed(frame) {
+            // Read as plain JSON, Avro's JSON encoding would hide fields beneath the names of unions' branches.
+            read @ Err(_) if self.headers.contains(&(b"apicurio.value.encoding", b"JSON")) => read,
             // An application that passes its input's headers on leaves an id that is not this value's.
             Err(Unread::Undecodable(fault @ (Fault::Mismatch | Fault::NoSchema))) => self
                 .by_value(value)

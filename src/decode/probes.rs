@@ -1,5 +1,7 @@
 //! Putting each deprecation's two tests to a message as it is walked.
 
+use std::collections::BTreeSet;
+
 use super::tree::Held;
 use crate::domain::label::Variant;
 use crate::domain::path::Path;
@@ -37,10 +39,14 @@ impl Test {
 
     /// The places that it must be told of. A scope comes before what lies in it.
     pub fn parts(&self) -> Vec<(Path, Part)> {
+        let names = |path: Path| self.probe.other_names.iter().cloned().chain([path]);
         match self.probe.subject.clone() {
-            Subject::Field { path, replacement: None } => vec![(path, Part::Field)],
+            Subject::Field { path, replacement: None } => names(path).map(|name| (name, Part::Field)).collect(),
             Subject::Field { path, replacement: Some(new) } => {
-                vec![(path.shared_collection(&new), Part::Scope), (path, Part::Field), (new, Part::Replacement)]
+                let depth = path.shared_collection(&new).segments().len();
+                let scopes: BTreeSet<Path> = names(path.clone()).map(|name| name.prefix(depth)).collect();
+                let scopes = scopes.into_iter().map(|scope| (scope, Part::Scope));
+                scopes.chain(names(path).map(|name| (name, Part::Field))).chain([(new, Part::Replacement)]).collect()
             }
             Subject::Require { path } => vec![(path.shared_collection(&path), Part::Scope), (path, Part::Replacement)],
             _ => Vec::new(),

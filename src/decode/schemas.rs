@@ -8,7 +8,6 @@ use super::Fault;
 use super::cursor::Cursor;
 use super::frame::{Naming, Selector};
 use super::writer::{Writer, WriterSchema};
-use crate::domain::census::SchemaField;
 use crate::domain::envelope::Envelope;
 use crate::domain::schema_id::SchemaId;
 
@@ -53,8 +52,8 @@ pub struct Schemas {
 pub struct Met {
     pub writer: Arc<Writer>,
     pub layers: Option<Vec<Envelope>>,
-    /// By probe: its field, and its replacement.
-    pub declared: Vec<[Option<SchemaField>; 2]>,
+    /// By probe: whether it has the field, and the replacement.
+    pub declared: Vec<[bool; 2]>,
 }
 
 struct Entry {

@@ -2,6 +2,7 @@ mod agreement;
 mod avro;
 mod framing;
 mod protobuf;
+mod renames;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -51,6 +52,7 @@ fn probe(kind: Value, replacement: Option<&str>) -> Probe {
         default_is_value: false,
         sources: Sources::usual(),
         unversioned: BTreeSet::new(),
+        other_names: BTreeSet::new(),
     }
 }
 

@@ -1,6 +1,6 @@
 //! The schemas that messages were written with, each compiled once and shared by every decoder.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -13,7 +13,7 @@ use super::tree::Tree;
 use super::{Fault, avro, json, protobuf};
 use crate::domain::census::SchemaField;
 use crate::domain::change::model::{Dialect, Kind, Model, Shape};
-use crate::domain::change::outline::OutlineEntry;
+use crate::domain::change::outline::{OutlineEntry, number_beneath};
 use crate::domain::deprecation::digest;
 use crate::domain::envelope::Envelope;
 use crate::domain::maps::MAX_PATHS;
@@ -197,22 +197,28 @@ impl Writer {
     pub fn declared(&self, layers: &[Envelope], path: &Path) -> Option<SchemaField> {
         let envelopes = layers.iter().map(|layer| layer.inner_keys().iter().map(|key| Segment::key(key)).collect());
         let steps = envelopes.chain(path.segments().iter().map(|segment| vec![segment.clone()]));
-        let (mut here, mut found): (Shape, _) = (self.model.root.clone(), SchemaField::default());
+        let mut here: BTreeMap<_, _> = self.model.root.iter().map(|id| (*id, self.model.root_number(*id))).collect();
+        let mut found = SchemaField::default();
         for step in steps.collect::<Vec<Vec<Segment>>>() {
-            let mut beneath = BTreeSet::new();
             found = SchemaField::default();
-            for holder in here.iter().map(|id| &self.model[*id]) {
+            for (id, outer) in std::mem::take(&mut here) {
+                let holder = &self.model[id];
+                let mut enter = |segment, field, shape: &Shape| {
+                    let number = outer.as_ref().map(|outer| number_beneath(outer, segment, field));
+                    found.numbers.extend(number.clone());
+                    here.extend(shape.iter().map(|id| (*id, number.clone())));
+                };
                 let is_named = |name: &str| step.iter().any(|segment| segment.matches(&Segment::key(name)));
                 for field in holder.fields.iter().filter(|field| is_named(&field.name)) {
                     found.no_default |= field.required && self.model.dialect == Dialect::Avro;
                     found.deprecated |= field.deprecated;
-                    beneath.extend(&field.shape);
+                    enter(Segment::key(&field.name), Some(field), &field.shape);
                 }
-                if step == [if holder.kind == Kind::Array { Segment::Element } else { Segment::AnyKey }] {
-                    beneath.extend(holder.repeated().flatten());
+                let repeated = if holder.kind == Kind::Array { Segment::Element } else { Segment::AnyKey };
+                if step == [repeated.clone()] {
+                    holder.repeated().for_each(|shape| enter(repeated.clone(), None, shape));
                 }
             }
-            here = beneath.into_iter().collect();
         }
         (!here.is_empty()).then_some(found)
     }
@@ -223,7 +229,8 @@ impl Writer {
         let unwrap = move |entry: &OutlineEntry| {
             let (outer, inner) = entry.path.segments().split_at_checked(layers.len())?;
             let wraps = |(segment, layer): (&Segment, &Envelope)| matches!(segment, Segment::Key(key) if layer.inner_keys().contains(&&**key));
-            let field = SchemaField { no_default: entry.no_default, deprecated: entry.deprecated };
+            let OutlineEntry { no_default, deprecated, numbers, aliases, .. } = entry.clone();
+            let field = SchemaField { no_default, deprecated, numbers, aliases };
             (!inner.is_empty() && outer.iter().zip(layers).all(wraps)).then(|| (inner.iter().cloned().collect(), field))
         };
         outline.iter().filter_map(unwrap).take(MAX_PATHS)

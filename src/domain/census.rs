@@ -8,6 +8,7 @@ use super::envelope::Envelope;
 use super::label::{self, MAX_LABELS, Source, Sources, Variant, Version};
 use super::maps::{self, MAX_PATHS};
 use super::path::Path;
+use super::renames::Numbered;
 use super::series::Series;
 use super::time::Time;
 use super::value::{Profile, Types};
@@ -46,11 +47,18 @@ pub struct Census {
     pub problem: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct SchemaField {
     /// An Avro field with no default: a reader whose schema has it fails once it is gone, used or not.
     pub no_default: bool,
     pub deprecated: bool,
+    /// In Protobuf.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub numbers: BTreeSet<Numbered>,
+    /// In Avro: the names that it had before.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub aliases: BTreeSet<String>,
 }
 
 /// How many messages, and the timestamps of the first and last.
@@ -123,6 +131,8 @@ impl Merge for SchemaField {
     fn merge(&mut self, other: &Self) {
         self.no_default |= other.no_default;
         self.deprecated |= other.deprecated;
+        self.numbers.extend(other.numbers.iter().cloned());
+        self.aliases.extend(other.aliases.iter().cloned());
     }
 }
 

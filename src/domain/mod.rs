@@ -23,6 +23,7 @@ pub mod plan;
 pub mod probe;
 pub mod reason;
 pub mod record;
+pub mod renames;
 pub mod schema_id;
 pub mod series;
 pub mod stance;

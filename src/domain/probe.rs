@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::census::Census;
 use super::deprecation::{Deprecation, digest};
 use super::label::{self, Sources, Version};
+use super::path::Path;
+use super::renames;
 use super::series::Series;
 use super::subject::Subject;
 
@@ -20,6 +22,8 @@ pub struct Probe {
     pub sources: Sources,
     /// Event types whose messages count as the deprecated version when they have none.
     pub unversioned: BTreeSet<Option<String>>,
+    /// What other versions of the schema call the deprecated field.
+    pub other_names: BTreeSet<Path>,
 }
 
 impl Probe {
@@ -29,12 +33,19 @@ impl Probe {
             Subject::Version { version, .. } => counted_as(version, in_event, census),
             _ => BTreeSet::new(),
         };
+        let other_names = match &deprecation.subject {
+            Subject::Field { path, replacement } => {
+                &renames::other_names(path, census) - &replacement.iter().cloned().collect()
+            }
+            _ => BTreeSet::new(),
+        };
         Self {
             subject: deprecation.subject.clone(),
             in_event: deprecation.in_event.clone(),
             default_is_value: deprecation.terms.default_is_value,
             sources: deprecation.sources.clone(),
             unversioned,
+            other_names,
         }
     }
 

@@ -8,6 +8,7 @@ use super::census::as_pairs;
 use super::cluster::Timing;
 use super::label::Version;
 use super::path::Path;
+use super::renames::Numbered;
 use super::time::{Span, Time};
 
 /// A declaration or typed report that nobody renews lapses after this long.
@@ -49,6 +50,9 @@ pub struct Needs {
     pub events: Option<BTreeSet<String>>,
     /// Its decoder fails on fields that it does not know.
     pub strict: bool,
+    /// A Protobuf reader's numbers for its paths.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub numbers: BTreeMap<Path, BTreeSet<Numbered>>,
 }
 
 impl Needs {
@@ -100,9 +104,14 @@ impl Statement {
         self.is_report() && self.by == EARLIER_INSTANCES
     }
 
-    /// Whether both come from one declarer, or one release of one instance.
+    /// Whether both come from one declarer, or one release of one process.
     pub fn has_same_author(&self, other: &Self) -> bool {
-        !self.is_folded() && self.by == other.by && self.release == other.release
+        !self.is_folded() && self.process() == other.process() && self.release == other.release
+    }
+
+    /// A process with several reporters numbers them: `host-12-ab (reporter 2)`.
+    fn process(&self) -> &str {
+        self.by.rsplit_once(" (reporter ").map_or(&self.by, |(process, _)| process)
     }
 
     fn fold_in(&mut self, other: Self) {
@@ -211,6 +220,10 @@ impl Usage {
         self.reporting_since.get_or_insert(new.at);
         self.named.extend(new.partitions.iter().map(|partition| (*partition, new.at)));
         self.statements.retain_mut(|old| !take_over(old, &new, timing));
+        if let Some(own) = own.filter(|_| new.partitions.is_empty()) {
+            // An idle reporter may not know its assignment, so it keeps what nobody has taken over.
+            new.partitions = own.partitions;
+        }
         self.statements.push(new);
         if self.statements.iter().filter(|old| old.is_report() && !old.is_folded()).count() > MAX_STATEMENTS {
             self.fold_oldest_report();

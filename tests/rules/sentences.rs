@@ -103,7 +103,7 @@ fn advice() {
     world.consume("mixed").consume("slow").migrating("slow").consume("crm").not_affected("crm");
     said.hear(world.wait("3d"));
     let mut world = empty(Amount);
-    world.census.schema_fields.insert(path("amount"), SchemaField { no_default: true, deprecated: false });
+    world.census.schema_fields.insert(path("amount"), SchemaField { no_default: true, ..SchemaField::default() });
     said.hear(world.write(Old).declare("listed", "reads=id").declare("hasty", "reads=money requires=").wait("2d"));
     said.hear(empty(Fax).write(Old).write(New).declare("audit", "reads=fax").wait("2d"));
     said.hear(empty(Fax).consume("idle"));

@@ -103,7 +103,7 @@ fn separate_handlers_for_the_old_and_new_event_are_a_fallback_only_in_one_instan
 #[test]
 fn a_field_list_does_not_clear_an_avro_field_with_no_default() {
     let mut world = expanded();
-    world.census.schema_fields.insert(path("amount"), SchemaField { no_default: true, deprecated: false });
+    world.census.schema_fields.insert(path("amount"), SchemaField { no_default: true, ..SchemaField::default() });
     world
         .declare("sms", "reads=money")
         .is("sms", Unknown)
@@ -264,4 +264,22 @@ fn endless_different_needs_take_bounded_room_and_lose_no_read() {
     }
     assert!(world.groups["sms"].usage.statements.len() <= MAX_STATEMENTS + 20);
     world.is("sms", Reading);
+}
+
+#[test]
+fn reporters_in_one_process_do_not_take_over_from_each_other() {
+    let mut world = expanded();
+    world
+        .typed("sms", "a", &[0], "reads=amount")
+        .typed("sms", "a (reporter 2)", &[0], "reads=money")
+        .is("sms", Reading);
+    world.typed("sms", "b (reporter 2)", &[0], "reads=money").is("sms", Clear);
+}
+
+#[test]
+fn an_idle_reporter_keeps_its_partitions_until_they_are_taken_over() {
+    let mut world = expanded();
+    world.typed("sms", "a", &[0], "reads=amount").typed("sms", "a", &[], "reads=amount").wait("1h");
+    world.typed("sms", "b", &[1], "reads=money").is("sms", Reading);
+    world.typed("sms", "b", &[0, 1], "reads=money").is("sms", Clear);
 }

@@ -72,6 +72,9 @@ fn the_id_may_be_in_a_header() {
     assert_eq!(read(&[(b"apicurio.value.contentId", &content), (b"apicurio.protobuf.type", b"A")], "0801"), ["A: 1"]);
     // A header that was passed on from another message.
     assert_eq!(read(&[(b"__value_schema_id", &number)], "7b7d"), ["no type or version: 1"]);
+    let avro_as_json: [Header; 2] =
+        [(b"apicurio.value.globalId", &11_u64.to_be_bytes()), (b"apicurio.value.encoding", b"JSON")];
+    assert_eq!(read(&avro_as_json, "7b7d"), [""; 0]);
 }
 
 #[test]

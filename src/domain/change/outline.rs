@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::model::{Dialect, Field, Kind, Model, Rest, Type, TypeId};
 use crate::domain::path::{Path, Segment};
+use crate::domain::renames::Numbered;
 
 pub const MAX_PATHS: usize = 100_000;
 pub const MAX_DEPTH: usize = 128;
@@ -20,6 +21,8 @@ pub struct OutlineEntry {
     pub deprecated: bool,
     /// A type recurs here, so what lies beneath is not listed.
     pub recurs: bool,
+    pub numbers: BTreeSet<Numbered>,
+    pub aliases: BTreeSet<String>,
 }
 
 /// What a consumer that decodes with a schema depends on.
@@ -31,6 +34,8 @@ pub struct ReaderUsage {
     pub requires: Vec<Path>,
     /// Some object refuses keys that it does not declare.
     pub strict: bool,
+    /// In Protobuf, those of the paths that it reads.
+    pub numbers: BTreeMap<Path, BTreeSet<Numbered>>,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -60,8 +65,16 @@ impl Model {
         if reads.first().is_none_or(Path::is_root) {
             reads = vec![Path::whole()];
         }
+        let numbered = |path: &Path| Some((path.clone(), entries.get(path)?.numbers.clone()));
+        let numbers = reads.iter().filter_map(numbered).filter(|(_, numbers)| !numbers.is_empty()).collect();
         let requires = entries.into_values().filter(|entry| entry.required).map(|entry| entry.path).collect();
-        Ok(ReaderUsage { reads, requires, strict })
+        Ok(ReaderUsage { reads, requires, strict, numbers })
+    }
+
+    /// Where the numbers of a Protobuf message's fields start from.
+    pub fn root_number(&self, root: TypeId) -> Option<Numbered> {
+        let message = self[root].name.clone().filter(|_| self.dialect == Dialect::Protobuf)?;
+        Some(Numbered { message, path: Path::root() })
     }
 
     /// Whether the schema declares this path, at any depth of recursion. `*` matches any key, on either side.
@@ -108,14 +121,20 @@ struct Walk<'a> {
     /// An Avro reader takes a field by its aliases too.
     follows_aliases: bool,
     enclosing: Vec<TypeId>,
+    /// In Protobuf, the place being walked.
+    number: Option<Numbered>,
     steps: usize,
 }
 
 impl<'a> Walk<'a> {
     fn over(model: &'a Model, follows_aliases: bool) -> Result<Self, OutlineError> {
         let (entries, whole, enclosing) = Default::default();
-        let mut walk = Self { model, entries, whole, strict: false, follows_aliases, enclosing, steps: 0 };
-        walk.shape(&Path::root(), &model.root)?;
+        let mut walk =
+            Self { model, entries, whole, strict: false, follows_aliases, enclosing, number: None, steps: 0 };
+        for root in &model.root {
+            walk.number = model.root_number(*root);
+            walk.shape(&Path::root(), &[*root])?;
+        }
         Ok(walk)
     }
 
@@ -148,12 +167,13 @@ impl<'a> Walk<'a> {
         self.strict |= found.kind == Kind::Object && found.rest == Rest::Closed;
         self.enclosing.push(id);
         for field in &found.fields {
-            self.child(path.child(Segment::key(&field.name)), &field.shape, Some(field))?;
             let aliases = if self.follows_aliases { &field.aliases[..] } else { &[] };
-            self.whole.extend(aliases.iter().map(|alias| path.child(Segment::key(alias))));
+            for name in aliases.iter().chain([&field.name]) {
+                self.child(path, Segment::key(name), &field.shape, Some(field))?;
+            }
         }
         for shape in found.repeated() {
-            self.child(path.child(found.repeated_segment()), shape, None)?;
+            self.child(path, found.repeated_segment(), shape, None)?;
         }
         for other in found.conditional() {
             self.expand(path, other)?;
@@ -162,17 +182,36 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    fn child(&mut self, path: Path, shape: &[TypeId], field: Option<&Field>) -> Result<(), OutlineError> {
+    fn child(
+        &mut self,
+        parent: &Path,
+        segment: Segment,
+        shape: &[TypeId],
+        field: Option<&Field>,
+    ) -> Result<(), OutlineError> {
         if shape.is_empty() {
             return Ok(());
         }
+        let path = parent.child(segment.clone());
+        let number = self.number.as_ref().map(|outer| number_beneath(outer, segment, field));
         let blank = || OutlineEntry { path: path.clone(), ..OutlineEntry::default() };
         let entry = self.entries.entry(path.clone()).or_insert_with(blank);
         if let Some(field) = field {
             entry.required |= field.required;
             entry.no_default |= field.required && self.model.dialect == Dialect::Avro;
             entry.deprecated |= field.deprecated;
+            entry.aliases.extend(field.aliases.iter().cloned());
         }
-        self.shape(&path, shape)
+        entry.numbers.extend(number.clone());
+        let outer = std::mem::replace(&mut self.number, number);
+        self.shape(&path, shape)?;
+        self.number = outer;
+        Ok(())
     }
+}
+
+/// A step into `field`, or else into the elements or entries at `segment`.
+pub fn number_beneath(outer: &Numbered, segment: Segment, field: Option<&Field>) -> Numbered {
+    let step = field.and_then(|field| field.number).map_or(segment, |number| Segment::key(&number.to_string()));
+    Numbered { message: outer.message.clone(), path: outer.path.child(step) }
 }

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::serialized;
-use crate::support::{Engine, Kafka, Server, variable};
+use crate::support::{Engine, Kafka, Server, until, variable};
 
 #[test]
 fn a_readers_schema_says_what_it_reads_and_requires() {
@@ -27,6 +27,7 @@ fn a_readers_schema_says_what_it_reads_and_requires() {
         ("a.avsc", avro(json!({"name": "id", "type": "long", "default": 0})), "--fallbacks id", "fallback"),
         ("a.avsc", avro(json!({"name": "id", "type": "long"})), "--fallbacks id", "reading"),
         ("a.avsc", avro(json!({"name": "key", "aliases": ["id"], "type": "long"})), "", "reading"),
+        ("a.avsc", avro(json!({"name": "key", "aliases": ["id"], "type": "long"})), "--fallbacks id", "reading"),
         ("a.proto", proto.to_owned(), "", "reading"),
         ("a.proto", proto.to_owned(), "--message Note", "clear"),
         (
@@ -48,4 +49,26 @@ fn a_readers_schema_says_what_it_reads_and_requires() {
     declare("a.avsc", "{", "").fails_with("cannot declare with a.avsc: the schema is not valid JSON");
     declare("a.proto", proto, "--message Nope").fails_with("it has: Note, Order");
     declare("a.proto", proto, "--reads id").fails_with("cannot be used with");
+}
+
+#[test]
+fn a_protobuf_field_is_known_by_its_number() {
+    let kafka = Kafka::shared();
+    let orders = kafka.create_topic("orders", 1, &[]);
+    kafka.produce(&orders, serialized("renamed", &orders));
+    kafka.commit("billing", &orders, &[(0, 1)]);
+    let server = Server::start_with(&kafka, Engine::Sqlite, &format!("registry = '{}'", variable("TEST_REGISTRY")));
+    let declare = |fields: &str| {
+        server.write("a.proto", &format!("syntax = 'proto3'; package billing; message Order {{ {fields} }}"));
+        server.ok(&format!("declare {} {orders} --schema a.proto", kafka.name("billing")));
+    };
+    let fax = format!("{orders} --field fax");
+    declare("string telefax = 2;");
+    server.ok(&format!("deprecate {fax} --quiet 1h --no-replay"));
+    server.expect(&format!("{fax} --step stop-writing"), "blocked: group-reads");
+    declare("string key = 1;");
+    assert_eq!(server.check(&fax)["groups"][0]["state"], "clear");
+
+    // The last message has it only as `old_fax`, and so is still ahead of a group that has read the first.
+    until("the renamed field to count", || Server::brief(&server.check(&fax)), |brief| brief.contains("group-behind"));
 }

@@ -66,23 +66,36 @@ fn guids_in_headers() {
     assert_protobuf_case(&run(&kafka, &topic, &format!("--registry {}", registry.url)).succeeds().json());
 }
 
+/// The Avro case, with the id of this `kind` in a prefix of `width` bytes, and the last message's in a header.
+fn framed_by_apicurio(topic: &str, kind: &str, width: usize) -> Vec<Message> {
+    let mut messages = serialized("avro", topic);
+    let root = variable("TEST_REGISTRY").replace("ccompat/v6", "registry/v2");
+    for (version, message) in (1..).zip(&mut messages) {
+        let url = format!("{root}/groups/default/artifacts/{topic}-value/versions/{version}/meta");
+        let meta: Value = reqwest::blocking::get(url).unwrap().json().unwrap();
+        let (id, body) = (meta[kind].as_u64().unwrap().to_be_bytes(), message.value.take().unwrap().split_off(5));
+        message.value = Some(if version == 3 { body } else { [&[0], &id[8 - width..], &body].concat() });
+        message.headers.extend((version == 3).then(|| (format!("apicurio.value.{kind}"), id.to_vec())));
+    }
+    messages
+}
+
 #[test]
-fn apicurios_global_ids_in_the_prefix_and_in_a_header() {
-    let scan = scan(|topic| {
-        let mut messages = serialized("avro", topic);
-        let root = variable("TEST_REGISTRY").replace("ccompat/v6", "registry/v2");
-        for (version, message) in (1..).zip(&mut messages) {
-            let url = format!("{root}/groups/default/artifacts/{topic}-value/versions/{version}/meta");
-            let meta: Value = reqwest::blocking::get(url).unwrap().json().unwrap();
-            let (id, body) =
-                (meta["globalId"].as_u64().unwrap().to_be_bytes(), message.value.take().unwrap().split_off(5));
-            message.value = Some(if version == 3 { body } else { [&[0], &id[..], &body].concat() });
-            message.headers.extend((version == 3).then(|| ("apicurio.value.globalId".to_owned(), id.to_vec())));
-        }
-        messages
-    });
-    assert_eq!(tallied(&scan["versions"], "version"), ["1 1", "2 1", "3 1"], "{scan}");
-    assert!(tallied(&scan["fields"], "path").contains(&"money.value 2".to_owned()));
+fn apicurios_ids_in_the_prefix_and_in_a_header() {
+    let (kafka, folder) = (Kafka::shared(), tempfile::tempdir().unwrap());
+    let file = folder.path().join("lastreader.toml");
+    for (kind, width, setting) in [
+        ("globalId", 8, ""),
+        ("globalId", 4, "apicurio_id = 'globalId'"),
+        ("contentId", 8, "apicurio_id = 'contentId'"),
+    ] {
+        let topic = kafka.create_topic(&format!("{kind}{width}"), 1, &[]);
+        kafka.produce(&topic, framed_by_apicurio(&topic, kind, width));
+        std::fs::write(&file, format!("registry = '{}'\n[topics.'*']\n{setting}", variable("TEST_REGISTRY"))).unwrap();
+        let scan = run(&kafka, &topic, &format!("--config {}", file.display())).succeeds().json();
+        assert_eq!(tallied(&scan["versions"], "version"), ["1 1", "2 1", "3 1"], "{scan}");
+        assert!(tallied(&scan["fields"], "path").contains(&"money.value 2".to_owned()));
+    }
 }
 
 #[test]

@@ -116,6 +116,21 @@ def protobuf(conf=None):
         write(ProtobufSerializer(kind, registry, conf), kind(**fields))
 
 
+def renamed():
+    """Field 2 is `fax` in version 1, and `old_fax` in version 2."""
+    for name in ["fax", "old_fax"]:
+        file = descriptor_pb2.FileDescriptorProto(
+            name=f"{topic}.proto", package="shop", syntax="proto3"
+        )
+        order = file.message_type.add(name="Order")
+        order.field.add(name="id", number=1, type=Field.TYPE_STRING)
+        order.field.add(name=name, number=2, type=Field.TYPE_STRING)
+        pool = descriptor_pool.DescriptorPool()
+        pool.Add(file)
+        kind = message_factory.GetMessageClass(pool.FindMessageTypeByName("shop.Order"))
+        write(ProtobufSerializer(kind, registry), kind(**{name: "1"}))
+
+
 def json_schema():
     properties = {
         "id": {"type": "integer"},
@@ -152,6 +167,6 @@ def in_headers():
 
 CASES = {
     function.__name__: function
-    for function in [avro, several_types, protobuf, json_schema, in_headers]
+    for function in [avro, several_types, protobuf, renamed, json_schema, in_headers]
 }
 CASES[case]()
