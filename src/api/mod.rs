@@ -40,6 +40,13 @@ pub struct Accepted {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+pub struct UsageAccepted {
+    pub effect: Effect,
+    /// Set when the group depends on draft fields.
+    pub warning: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Retired {
     pub topics: Vec<String>,
 }

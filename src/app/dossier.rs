@@ -21,6 +21,7 @@ use crate::store::Db;
 
 /// What is stored about one topic.
 pub struct Dossier {
+    pub cluster_name: String,
     pub cluster: Cluster,
     pub topic: Topic,
     pub census: Arc<Census>,
@@ -50,7 +51,7 @@ impl Dossier {
         let names = Names::of(&census);
         let statements = groups.values_mut().flat_map(|group| &mut group.usage.statements);
         statements.for_each(|statement| names.add_to(&mut statement.needs));
-        Ok(Self { cluster: db.cluster(cluster)?, topic, census, groups })
+        Ok(Self { cluster_name: cluster.to_owned(), cluster: db.cluster(cluster)?, topic, census, groups })
     }
 
     pub fn readers<'a>(&'a self, app: &App) -> Vec<Reader<'a>> {

@@ -10,6 +10,7 @@ mod dossier;
 pub mod drift;
 mod excuse;
 mod peers;
+pub mod pipeline;
 mod poll;
 mod prune;
 mod read;
@@ -30,7 +31,7 @@ pub use access::{Actor, Credential, IssuedToken, NewToken, Owned, RevokeToken, R
 use bell::Bell;
 use peers::Peers;
 use schemas::ClusterSchemas;
-pub use schemas::read_schema;
+pub use schemas::{latest_schema, read_schema};
 pub use service::Service;
 use throttle::Throttle;
 pub use usage::describe as describe_needs;

@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::schemas::ClusterSchemas;
 use super::turn;
 use crate::config::{self, Settings, TopicSettings};
-use crate::decode::{Decoder, MAX_MESSAGE_BYTES, Schemas};
+use crate::decode::{Decoder, MAX_MESSAGE_BYTES, Schemas, Setup};
 use crate::domain::census::Census;
 use crate::domain::contents::Contents;
 use crate::domain::envelope::Envelope;
@@ -113,9 +113,10 @@ fn in_parallel(
     workers: usize,
     settings: &TopicSettings,
     schemas: &Schemas,
+    profiles: bool,
     work: impl Fn(usize, &mut Decoder) -> anyhow::Result<Census> + Sync,
 ) -> anyhow::Result<Census> {
-    let setup = turn::setup(settings, &Census::default());
+    let setup = Setup { profiles, ..turn::setup(settings, &Census::default()) };
     let mut census = Census::default();
     std::thread::scope(|scope| {
         let (work, setup) = (&work, &setup);
@@ -171,7 +172,7 @@ pub fn topic(
         .collect();
     progress.total(windows.iter().map(|(_, offsets)| (offsets.end - offsets.start) as u64).sum());
     let workers = cores().min(windows.len());
-    let census = in_parallel(workers, &topic_settings, &schemas, |worker, decoder| {
+    let census = in_parallel(workers, &topic_settings, &schemas, false, |worker, decoder| {
         let reader = Reader::new(&connection, if sample.is_some() { Pace::Sample } else { Pace::Bulk })?;
         let own = windows.iter().skip(worker).step_by(workers).cloned().collect();
         read_windows(&reader, &inspector, name, own, decoder, progress)
@@ -266,8 +267,22 @@ fn lines(block: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 /// Reads one message a line. Progress is in bytes.
 pub fn file(source: impl Read + Send, settings: &TopicSettings, progress: &dyn Progress) -> anyhow::Result<Scan> {
+    read_lines(source, settings, false, progress)
+}
+
+/// Like [`file`], and notes the formats of strings and the scale of numbers.
+pub fn examples(source: impl Read + Send, settings: &TopicSettings) -> anyhow::Result<Census> {
+    read_lines(source, settings, true, &()).map(|scan| scan.census)
+}
+
+fn read_lines(
+    source: impl Read + Send,
+    settings: &TopicSettings,
+    profiles: bool,
+    progress: &dyn Progress,
+) -> anyhow::Result<Scan> {
     let blocks = Mutex::new(Blocks { source: config::as_utf8(source), rest: Vec::new(), is_first: true });
-    let census = in_parallel(cores(), settings, &Schemas::default(), |_, decoder| {
+    let census = in_parallel(cores(), settings, &Schemas::default(), profiles, |_, decoder| {
         let (mut tally, mut block) = (decoder.tally(), Vec::new());
         loop {
             blocks.lock().next(&mut block)?;

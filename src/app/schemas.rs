@@ -87,6 +87,27 @@ pub fn read_schema(file: &Path, references: impl IntoIterator<Item = impl AsRef<
     Ok(Schema::parse(SchemaFormat::Avro, &text, &references)?)
 }
 
+/// The newest schema of a subject in a cluster's registry.
+pub fn latest_schema(settings: &Settings, cluster: Option<&str>, subject: &str) -> anyhow::Result<Schema> {
+    let unset = "no registry is set; pass --registry URL, or name it in lastreader.toml";
+    ensure!(!settings.clusters.is_empty(), unset);
+    let (name, _) = settings.cluster(cluster).map_err(anyhow::Error::msg)?;
+    let registry = ClusterSchemas::open(settings, name)?.registry.context(unset)?;
+    let registered = registry.latest(subject).map_err(anyhow::Error::msg)?;
+    let (format, references) = parts(&registered).with_context(|| format!("it is a {} schema", registered.format))?;
+    Ok(Schema::parse(format, &registered.text, &references)?)
+}
+
+fn parts(registered: &Registered) -> Option<(SchemaFormat, Vec<Reference>)> {
+    let format = match registered.format.as_str() {
+        "AVRO" => SchemaFormat::Avro,
+        "PROTOBUF" => SchemaFormat::Protobuf,
+        "JSON" => SchemaFormat::Json,
+        _ => return None,
+    };
+    Some((format, registered.references.iter().cloned().map(|(name, text)| Reference { name, text }).collect()))
+}
+
 /// The same id may be another version, or another schema, on another topic.
 struct TopicCatalog {
     registry: Arc<Registry>,
@@ -123,14 +144,7 @@ impl Catalog for TopicCatalog {
 
 impl TopicCatalog {
     fn parse(&self, id: SchemaId, registered: &Registered) -> Result<WriterSchema, Fault> {
-        let format = match registered.format.as_str() {
-            "AVRO" => SchemaFormat::Avro,
-            "PROTOBUF" => SchemaFormat::Protobuf,
-            "JSON" => SchemaFormat::Json,
-            _ => return Err(Fault::BadSchema),
-        };
-        let references: Vec<_> =
-            registered.references.iter().cloned().map(|(name, text)| Reference { name, text }).collect();
+        let (format, references) = parts(registered).ok_or(Fault::BadSchema)?;
         let version = |name| registered.version(&self.topic, name).map(str::to_owned);
         match Schema::parse(format, &registered.text, &references) {
             Ok(schema) => WriterSchema::new(schema.clone(), version(schema.name())),

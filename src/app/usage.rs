@@ -109,7 +109,7 @@ impl Edit<'_, '_> {
     }
 }
 
-fn statement(report: &UsageReport, source: UsageSource, now: Time) -> Result<Statement> {
+pub(super) fn statement(report: &UsageReport, source: UsageSource, now: Time) -> Result<Statement> {
     check(report, source).map_err(Error::Invalid)?;
     let UsageReport {
         event, instance, release, partitions, reads, fallbacks, requires, versions, events, strict, ..

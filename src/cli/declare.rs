@@ -5,10 +5,11 @@ use anyhow::Context;
 use clap::Args;
 
 use super::arguments::Remote;
-use super::{Outcome, output};
-use crate::api::Accepted;
+use super::{Outcome, dry_run, output};
+use crate::api::UsageAccepted;
 use crate::app::read_schema;
 use crate::app::requests::{Effect, UsageReport};
+use crate::domain::change::model::Model;
 use crate::domain::change::outline::ReaderUsage;
 use crate::domain::deprecation::cluster_flag;
 use crate::domain::label::Version;
@@ -56,6 +57,12 @@ pub struct Arguments {
     /// Who declares, where several services share the group
     #[arg(long = "as", value_name = "DECLARER")]
     declarer: Option<String>,
+    /// Save nothing; say whether this release could read all that is still retained, and exit 1 if not
+    #[arg(long)]
+    dry_run: bool,
+    /// Print the dry run's answer as JSON
+    #[arg(long, requires = "dry_run")]
+    json: bool,
 }
 
 fn paths(lists: Option<Vec<String>>) -> anyhow::Result<Option<BTreeSet<Path>>> {
@@ -67,12 +74,14 @@ fn items<T: Ord>(items: Option<Vec<String>>, parse: impl Fn(&str) -> T) -> Optio
 }
 
 pub fn run(arguments: Arguments, remote: &Remote) -> anyhow::Result<Outcome> {
-    let derive = |file: &PathBuf| -> anyhow::Result<ReaderUsage> {
-        let usage = read_schema(file, &arguments.reference)
-            .and_then(|schema| Ok(schema.of_messages(&arguments.message)?.reader_usage()?));
-        usage.with_context(|| format!("cannot declare with {}", file.display()))
+    let derive = |file: &PathBuf| -> anyhow::Result<(ReaderUsage, Model)> {
+        let derived = read_schema(file, &arguments.reference).and_then(|schema| {
+            let model = schema.of_messages(&arguments.message)?;
+            Ok((model.reader_usage()?, model))
+        });
+        derived.with_context(|| format!("cannot declare with {}", file.display()))
     };
-    let derived = arguments.schema.as_ref().map(derive).transpose()?;
+    let (derived, model) = arguments.schema.as_ref().map(derive).transpose()?.unzip();
     let mut report = UsageReport {
         group: arguments.group,
         topic: arguments.topic,
@@ -88,13 +97,21 @@ pub fn run(arguments: Arguments, remote: &Remote) -> anyhow::Result<Outcome> {
         strict: Some(arguments.strict),
         ..UsageReport::default()
     };
+    if arguments.dry_run {
+        // A schema says which of a required key's parents are optional. Of a typed path, none is.
+        let prefixes = |path: Path| (1..=path.segments().len()).map(move |length| path.prefix(length));
+        report.requires = report.requires.map(|typed| typed.into_iter().flat_map(prefixes).collect());
+    }
     if let Some(ReaderUsage { reads, requires, strict, numbers }) = derived {
         report.numbers = numbers;
         report.reads = Some(reads.into_iter().collect());
         report.requires.get_or_insert_default().extend(requires);
         report.strict = Some(strict || arguments.strict);
     }
-    let Accepted { effect } = remote.client()?.post(&["usage"], &report)?;
+    if arguments.dry_run {
+        return dry_run::run(report, model.as_ref(), arguments.json, remote);
+    }
+    let UsageAccepted { effect, warning } = remote.client()?.post(&["usage"], &report)?;
     let verb = if effect == Effect::Unchanged { "Renewed" } else { "Declared" };
     output::sentence(format_args!(
         "{verb} what `{}` needs from `{}`. It lasts {}.",
@@ -102,6 +119,7 @@ pub fn run(arguments: Arguments, remote: &Remote) -> anyhow::Result<Outcome> {
         report.topic,
         LIFETIME.roughly()
     ));
+    warning.iter().for_each(output::warning);
     let cluster = remote.cluster.as_deref().map(cluster_flag).unwrap_or_default();
     output::next(format_args!(
         "`lastreader status {}{cluster}` shows whether it must change anything.",

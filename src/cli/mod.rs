@@ -11,8 +11,11 @@ mod declare;
 mod demo;
 mod deprecate;
 mod deprecations;
+mod diff;
 mod doctor;
 mod drift;
+mod dry_run;
+mod fixtures;
 mod history;
 mod lifecycle;
 mod logging;
@@ -94,6 +97,10 @@ enum Command {
     Completions(completions::Arguments),
     /// List the alerts that were sent, preview a digest, or send a test
     Alerts(alerts::Arguments),
+    /// Find the breaking changes between two schemas; with --topic, pass those whose deprecations are safe
+    Diff(diff::Arguments),
+    /// Write a made-up message for each version and shape still in a topic
+    Fixtures(fixtures::Arguments),
 }
 
 /// What a command that ran to its end has to say.
@@ -132,6 +139,8 @@ pub fn run() -> ExitCode {
         Command::History(arguments) => history::run(&arguments, &remote),
         Command::Token(arguments) => token::run(arguments, &remote),
         Command::Alerts(arguments) => alerts::run(arguments, &remote),
+        Command::Diff(arguments) => diff::run(&arguments, &remote),
+        Command::Fixtures(arguments) => fixtures::run(&arguments, &remote),
         Command::Apply(arguments) => apply::run(&arguments, &remote),
         Command::Backup(arguments) => backup::back_up(&arguments),
         Command::Restore(arguments) => backup::restore(&arguments),

@@ -46,6 +46,20 @@ pub fn sentence(text: impl Display) {
     line(plain(text));
 }
 
+/// For another program to read: never styled or stripped.
+pub fn data(text: impl Display) {
+    writeln!(std::io::stdout(), "{text}").ok();
+}
+
+pub fn warning(text: impl Display) {
+    line(format_args!("{} {}", styled(DOUBT, "Warning:"), plain(text)));
+}
+
+/// For a command whose standard output is data.
+pub fn aside(text: impl Display) {
+    writeln!(anstream::stderr(), "{}", plain(text)).ok();
+}
+
 /// Every command ends with this.
 pub fn next(text: impl Display) {
     line(format_args!("\n{} {}", styled(BOLD, "Next:"), plain(text)));
@@ -57,8 +71,7 @@ pub fn error(error: &anyhow::Error) {
 }
 
 pub fn json(value: &impl Serialize) -> anyhow::Result<()> {
-    let text = serde_json::to_string_pretty(value)?;
-    writeln!(std::io::stdout(), "{text}").ok();
+    data(serde_json::to_string_pretty(value)?);
     Ok(())
 }
 

@@ -84,6 +84,7 @@ fn print_readership(own: &Readership) {
     for (label, value) in rows.chain(own.usage.iter().map(|statement| (statement.source.name(), describe(statement)))) {
         output::line(format_args!("  {} {value}", styled(DIM, format_args!("{label:<16}"))));
     }
+    own.draft_warning.iter().for_each(output::warning);
 }
 
 fn describe(statement: &Statement) -> String {

@@ -26,6 +26,17 @@ impl Envelope {
         }
     }
 
+    /// The keys that describe the event.
+    pub fn attributes(self) -> &'static [&'static str] {
+        match self {
+            Self::CloudEvents => {
+                &["specversion", "id", "source", "type", "time", "subject", "datacontenttype", "dataschema"]
+            }
+            Self::Connect => &["schema"],
+            Self::Debezium => &["op", "source", "ts_ms", "ts_us", "ts_ns", "transaction"],
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::CloudEvents => "CloudEvents",
@@ -44,6 +55,12 @@ pub fn meanings(path: &Path, envelopes: &BTreeSet<Envelope>) -> Vec<Path> {
     let depth = path.segments().iter().take_while(|segment| wraps(segment)).count();
     let unwrapped = (0..=depth).map(|skipped| path.segments()[skipped..].iter().cloned().collect::<Path>());
     unwrapped.map(|inner| if inner.is_root() { Path::whole() } else { inner }).collect()
+}
+
+/// Whether `path` lies in a part of one of `envelopes` that the census does not count.
+pub fn is_attribute(path: &Path, envelopes: &BTreeSet<Envelope>) -> bool {
+    let mut attributes = envelopes.iter().flat_map(|envelope| envelope.attributes());
+    attributes.any(|name| path.segments().first() == Some(&Segment::key(name)))
 }
 
 #[cfg(test)]

@@ -98,6 +98,11 @@ impl Path {
         self.0.len() <= other.0.len() && self.0.iter().zip(&other.0).all(|(a, b)| a.matches(b))
     }
 
+    /// Like [`Path::contains`], but one key of a map does not stand for all of them.
+    pub fn covers(&self, other: &Self) -> bool {
+        self.contains(other) && self.0.iter().zip(&other.0).all(|(own, step)| own == step || own.repeats())
+    }
+
     /// Whether one of the two is the other or lies above it. People leave `[]` out, so it is ignored.
     pub fn overlaps(&self, other: &Self) -> bool {
         self.keys().zip(other.keys()).all(|(a, b)| a.matches(b))

@@ -57,6 +57,10 @@ pub fn by_guid(http: &Http, guid: &str) -> Result<Registered, Failure> {
     complete(http, document, all)
 }
 
+pub fn latest(http: &Http, subject: &str) -> Result<Registered, Failure> {
+    complete(http, http.json(&locate(&http.base, &["subjects", subject, "versions", "latest"], &[]))?, Vec::new())
+}
+
 fn versions(http: &Http, id: &str, scope: &[(&str, &str)]) -> Result<Vec<(String, String)>, Failure> {
     let url = locate(&http.base, &["schemas", "ids", id, "versions"], &[scope, &[("deleted", "true")]].concat());
     match http.json::<Vec<Registration>>(&url) {

@@ -139,6 +139,14 @@ impl Registry {
         })
     }
 
+    /// A subject's newest schema, or why it cannot be had.
+    pub fn latest(&self, subject: &str) -> Result<Registered, String> {
+        confluent::latest(&self.http, subject).map_err(|failure| match failure {
+            Failure::NotFound => format!("the registry at {} has no subject `{subject}`", self.url()),
+            other => self.explain(&other),
+        })
+    }
+
     fn fetch(&self, id: SchemaId, topic: &str) -> Result<Registered, Failure> {
         match id {
             SchemaId::Number(id) if id.cast_signed() > 0 => confluent::by_id(&self.http, id, topic),

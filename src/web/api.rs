@@ -6,15 +6,18 @@ use actix_web::{HttpRequest, HttpResponse, web};
 use super::blocking;
 use super::error::Failure;
 use super::extract::{Json, Query};
-use crate::api::{Accepted, InCluster, ManifestResult, OfGroup, PREFIX, Retired};
+use crate::api::{Accepted, InCluster, ManifestResult, OfGroup, PREFIX, Retired, UsageAccepted};
 use crate::app::alerts::{AlertsView, LetterPreview, OfTeam, OutboxQuery};
 use crate::app::drift::{DriftQuery, FindingView, OfFinding};
+use crate::app::pipeline::{DryRun, DryRunResult, Gate, Live};
 use crate::app::requests::{Answer, Check, Deprecate, Deprecated, Effect, Manifest, Named, Retire, UsageReport, Waive};
 use crate::app::views::{CheckResult, DeprecationView, GroupStatus, GroupSummary, TopicList, TopicView};
 use crate::app::{Actor, App, IssuedToken, NewToken, RevokeToken};
 use crate::domain::access::Token;
 use crate::domain::alert::delivery::Delivery;
 use crate::domain::assessment::Assessment;
+use crate::domain::change::gate::Ruling;
+use crate::domain::holdings::fixtures::Fixtures;
 
 type Shared = web::Data<App>;
 type Reply<T> = Result<web::Json<T>, Failure>;
@@ -24,6 +27,10 @@ pub fn routes(config: &mut web::ServiceConfig) {
         web::scope(PREFIX)
             .route("/topics", web::get().to(topics))
             .route("/topics/{topic}", web::get().to(topic))
+            .route("/topics/{topic}/live", web::get().to(live))
+            .route("/topics/{topic}/fixtures", web::get().to(fixtures))
+            .route("/gate", web::post().to(gate))
+            .route("/dry-run", web::post().to(dry_run))
             .route("/groups", web::get().to(groups))
             .route("/status", web::get().to(status))
             .route("/check", web::get().to(check))
@@ -64,6 +71,22 @@ async fn topics(app: Shared, Query(query): Query<InCluster>) -> Reply<TopicList>
 
 async fn topic(app: Shared, name: web::Path<String>, Query(query): Query<InCluster>) -> Reply<TopicView> {
     reply(app, move |app| app.topic_view(query.cluster.as_deref(), &name)).await
+}
+
+async fn live(app: Shared, name: web::Path<String>, Query(query): Query<InCluster>) -> Reply<Live> {
+    reply(app, move |app| app.live(query.cluster.as_deref(), &name)).await
+}
+
+async fn fixtures(app: Shared, name: web::Path<String>, Query(query): Query<InCluster>) -> Reply<Fixtures> {
+    reply(app, move |app| app.fixtures(query.cluster.as_deref(), &name)).await
+}
+
+async fn gate(app: Shared, Json(request): Json<Gate>) -> Reply<Vec<Ruling>> {
+    reply(app, move |app| app.gate(&request)).await
+}
+
+async fn dry_run(app: Shared, Json(request): Json<DryRun>) -> Reply<DryRunResult> {
+    reply(app, move |app| app.dry_run(&request)).await
 }
 
 async fn groups(app: Shared) -> Reply<Vec<GroupSummary>> {
@@ -114,8 +137,11 @@ async fn retire(app: Shared, actor: Actor, Json(request): Json<Retire>) -> Reply
     reply(app, move |app| app.retire(&request, &actor).map(|topics| Retired { topics })).await
 }
 
-async fn usage(app: Shared, actor: Actor, Json(report): Json<UsageReport>) -> Reply<Accepted> {
-    reply(app, move |app| app.report_usage(&report, &actor).map(|effect| Accepted { effect })).await
+async fn usage(app: Shared, actor: Actor, Json(report): Json<UsageReport>) -> Reply<UsageAccepted> {
+    reply(app, move |app| {
+        Ok(UsageAccepted { effect: app.report_usage(&report, &actor)?, warning: app.draft_warning(&report)? })
+    })
+    .await
 }
 
 async fn apply(app: Shared, actor: Actor, Json(manifest): Json<Manifest>) -> Reply<ManifestResult> {

@@ -12,6 +12,7 @@ mod example;
 mod formats;
 mod operations;
 mod outages;
+mod pipelines;
 mod reporters;
 mod scan;
 mod status;

@@ -80,6 +80,8 @@ pub struct Readership {
     pub versions_ahead: Vec<Ahead<Variant>>,
     /// Its current declarations and reports.
     pub usage: Vec<Statement>,
+    /// Set when it depends on draft fields.
+    pub draft_warning: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -217,6 +219,7 @@ impl App {
         }
         let ((received_fields, fields_ahead), (received_versions, versions_ahead)) =
             (fields.into_parts(), variants.into_parts());
+        let usage: Vec<Statement> = reader.usages().flat_map(|usage| usage.current(&timing, now)).cloned().collect();
         Readership {
             group: reader.name.to_owned(),
             topic: topic.to_owned(),
@@ -233,7 +236,12 @@ impl App {
             received_versions,
             fields_ahead,
             versions_ahead,
-            usage: reader.usages().flat_map(|usage| usage.current(&timing, now)).cloned().collect(),
+            draft_warning: self
+                .settings
+                .topic(&dossier.cluster_name, topic)
+                .drafts
+                .warning(usage.iter().map(|statement| &statement.needs)),
+            usage,
         }
     }
 }

@@ -11,12 +11,13 @@ use crate::app::{App, Result};
 use crate::domain::assessment::Assessment;
 use crate::domain::census::{FieldCensus, Sightings};
 use crate::domain::cluster::Cluster;
+use crate::domain::dependents::Dependents;
 use crate::domain::envelope::Envelope;
 use crate::domain::group::Reader;
+use crate::domain::holdings;
 use crate::domain::label::{Source, Variant};
 use crate::domain::path::Path;
 use crate::domain::series::Series;
-use crate::domain::stance::{Field, Stance};
 use crate::domain::subject::Subject;
 use crate::domain::time::Time;
 use crate::domain::topic::{Retention, Topic};
@@ -168,15 +169,6 @@ impl App {
             let Dossier { topic, census, groups, .. } = &dossier;
             let (contents, readers) = (db.contents(cluster, name)?, dossier.readers(self));
             let assessments = self.assess_topic(db, &dossier, cluster, name)?;
-            let counted = topic.partitions().filter_map(|(partition, log)| {
-                Some(
-                    contents
-                        .get(&partition)
-                        .filter(|own| own.topic_id == topic.id)?
-                        .counted
-                        .count_within(log.start..log.end),
-                )
-            });
             let variants = census.variants.iter().map(|(variant, own)| VariantView {
                 variant: variant.clone(),
                 seen: own.seen,
@@ -199,11 +191,7 @@ impl App {
                     CensusSummary::of(census),
                 ),
                 as_of: topic.observed_at(dossier.cluster.observed_at),
-                coverage: if topic.retained() == 0 {
-                    1.0
-                } else {
-                    counted.sum::<i64>() as f64 / topic.retained() as f64
-                },
+                coverage: holdings::coverage(topic, &contents),
                 tombstones: census.tombstones,
                 faults: census.faults.clone(),
                 envelopes: census.envelopes.iter().copied().collect(),
@@ -223,31 +211,9 @@ impl App {
     }
 
     fn field_view(&self, path: Path, seen: &FieldCensus, dossier: &Dossier, readers: &[Reader]) -> FieldView {
-        let (timing, now) = (self.settings.timing(), self.now());
-        let field = Field { path: &path, replacement: None, census: &dossier.census };
-        let [mut read_by, mut fallback_of, mut unknown_to] = Default::default();
-        for reader in readers.iter().filter(|reader| reader.counts()) {
-            let stances: Vec<_> = reader
-                .usages()
-                .flat_map(|usage| usage.current(&timing, now))
-                .map(|statement| field.stance(&statement.needs))
-                .collect();
-            let touched = reader
-                .usages()
-                .flat_map(|usage| usage.touches(&timing, now))
-                .any(|(_, used, _)| field.is_read_by(used));
-            let list: &mut Vec<String> = match () {
-                () if touched || stances.contains(&Stance::Reads) || stances.contains(&Stance::Requires) => {
-                    &mut read_by
-                }
-                () if stances.contains(&Stance::PassesOn) || stances.iter().all(|stance| *stance == Stance::Silent) => {
-                    &mut unknown_to
-                }
-                () if stances.contains(&Stance::Fallback) => &mut fallback_of,
-                () => continue,
-            };
-            list.push(reader.name.to_owned());
-        }
+        let subject = Subject::Field { path: path.clone(), replacement: None };
+        let Dependents { read_by, fallback_of, unknown_to } =
+            Dependents::of(&subject, None, readers, &dossier.census, &self.settings.timing(), self.now());
         let share = seen.seen.count as f64 / dossier.census.decoded().max(1) as f64;
         FieldView { path, types: seen.types, seen: seen.seen, share, read_by, fallback_of, unknown_to }
     }

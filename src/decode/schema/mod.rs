@@ -4,6 +4,7 @@ mod avro;
 #[cfg(test)]
 mod comparison_tests;
 mod json;
+mod lines;
 mod protobuf;
 #[cfg(test)]
 mod tests;
@@ -16,6 +17,7 @@ use serde_json::Value;
 
 pub use self::avro::AvroSchema;
 pub(super) use self::avro::fixed_behind;
+pub use self::lines::Lines;
 pub use self::protobuf::MessageChoice;
 pub(super) use self::protobuf::{messages_beside, outermost_messages};
 use crate::domain::change::model::Model;

@@ -6,6 +6,8 @@
 mod advice;
 mod containers;
 mod counted;
+mod events;
+pub mod gate;
 mod graph;
 pub mod model;
 pub mod observed;
@@ -18,13 +20,17 @@ mod unions;
 mod units;
 mod values;
 
+use std::collections::BTreeSet;
 use std::ops::{BitAnd, BitOr};
 
 use serde::{Deserialize, Serialize};
 
 pub use self::advice::Steps;
 use self::model::{Dialect, Model};
+use crate::domain::envelope::{self, Envelope};
 use crate::domain::path::Path;
+use crate::domain::usage::Needs;
+use crate::domain::words;
 
 /// The two ways in which a change can hurt.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -214,12 +220,16 @@ impl Default for Drafts {
 
 impl Drafts {
     pub fn cover(&self, path: &Path) -> bool {
-        // A change to every key of a map is more than a change to its draft key.
-        let covers = |draft: &Path| {
-            let mut steps = draft.segments().iter().zip(path.segments());
-            draft.contains(path) && steps.all(|(draft, step)| draft == step || draft.repeats())
-        };
-        self.0.iter().any(covers)
+        self.0.iter().any(|draft| draft.covers(path))
+    }
+
+    /// What to tell a group that depends on draft fields. A path may go through an envelope.
+    pub fn warning<'a>(&self, needs: impl IntoIterator<Item = &'a Needs>) -> Option<String> {
+        let used = |needs: &'a Needs| needs.reads.iter().chain(&needs.requires).flatten().chain(&needs.fallbacks);
+        let is_draft = |path: &&Path| envelope::meanings(path, &Envelope::ALL.into()).iter().any(|own| self.cover(own));
+        let drafts: BTreeSet<&Path> = needs.into_iter().flat_map(used).filter(is_draft).collect();
+        let names = words::list(drafts.iter().map(|path| format!("`{path}`")));
+        (!drafts.is_empty()).then(|| format!("It reads {names}. Draft fields may change or go with no deprecation."))
     }
 }
 
@@ -253,10 +263,18 @@ impl Comparison {
                 added.is_some_and(|added| added.contains(path))
             })
         };
+        // That is part of the rename, and a deprecation can clear it.
+        let is_required_rename = |found: &Change| {
+            matches!(found.kind, ChangeKind::NewlyRequired | ChangeKind::AddedWithoutDefault)
+                && self
+                    .changes
+                    .iter()
+                    .any(|own| own.unreadable.new_readers && own.replacement.as_ref() == Some(&found.path))
+        };
         let conflicts: Vec<Change> = report::changes(Versions { old: live, new })
             .into_iter()
             .filter(|change| change.unreadable.new_readers && live.has(&change.path))
-            .filter(|change| is_new(&change.path))
+            .filter(|change| is_new(&change.path) && !is_required_rename(change))
             .map(|change| {
                 let message = format!("conflicts with what the topic already holds there: {}", change.message);
                 Change { kind: ChangeKind::Conflict, message, ..change }.failing(Sides::NEW_READERS)

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::model::{Dialect, Field, Kind, Model, Rest, Type, TypeId};
 use crate::domain::path::{Path, Segment};
 use crate::domain::renames::Numbered;
+use crate::domain::value::{Types, ValueType};
 
 pub const MAX_PATHS: usize = 100_000;
 pub const MAX_DEPTH: usize = 128;
@@ -79,6 +80,28 @@ impl Model {
 
     /// Whether the schema declares this path, at any depth of recursion. `*` matches any key, on either side.
     pub fn has(&self, path: &Path) -> bool {
+        !self.types_at(path).is_empty()
+    }
+
+    /// For each path, the types of the values that a reader with this schema decodes there.
+    pub fn accepted_types(&self) -> Result<BTreeMap<Path, Types>, OutlineError> {
+        let accepted = |id: TypeId| match self[id].kind {
+            Kind::Null => &[ValueType::Null][..],
+            Kind::Boolean => &[ValueType::Boolean],
+            Kind::Integer => &[ValueType::Integer],
+            Kind::Number => &[ValueType::Integer, ValueType::Number],
+            Kind::String | Kind::Bytes => &[ValueType::String, ValueType::Bytes],
+            Kind::Array => &[ValueType::Array],
+            Kind::Object => &[ValueType::Object],
+        };
+        // The census counts a Protobuf field that is not set as null.
+        let unset = (self.dialect == Dialect::Protobuf).then_some(ValueType::Null);
+        let types =
+            |path: &Path| self.types_at(path).into_iter().flat_map(accepted).copied().chain(unset).collect::<Vec<_>>();
+        Ok(self.outline()?.into_iter().map(|entry| (entry.path.clone(), types(&entry.path).into())).collect())
+    }
+
+    fn types_at(&self, path: &Path) -> BTreeSet<TypeId> {
         let mut here: BTreeSet<TypeId> = self.root.iter().copied().collect();
         for segment in path.segments() {
             let mut pending: Vec<TypeId> = here.iter().copied().collect();
@@ -89,7 +112,7 @@ impl Model {
             }
             here = beneath;
         }
-        !here.is_empty()
+        here
     }
 }
 

@@ -119,6 +119,16 @@ impl<'a> Versions<'a> {
     }
 }
 
+impl Model {
+    /// What tells each branch of the root from the others.
+    pub(super) fn tags(&self) -> Vec<String> {
+        branches(self, &self.root, discriminator(self, &self.root))
+            .into_iter()
+            .filter_map(|branch| branch.tag)
+            .collect()
+    }
+}
+
 fn branches<'a>(model: &'a Model, shape: &[TypeId], key: Option<&str>) -> Vec<Branch<'a>> {
     let branch = |&id: &TypeId| {
         let of = &model[id];
@@ -132,7 +142,7 @@ fn branches<'a>(model: &'a Model, shape: &[TypeId], key: Option<&str>) -> Vec<Br
     shape.iter().map(branch).collect()
 }
 
-fn constant(model: &Model, object: &Type, key: &str) -> Option<String> {
+pub(super) fn constant(model: &Model, object: &Type, key: &str) -> Option<String> {
     let [only] = object.fields.iter().find(|field| field.name == key)?.shape[..] else { return None };
     match &model[only].symbols.as_ref()?.values[..] {
         [Value::String(text)] => Some(text.clone()),

@@ -45,6 +45,8 @@ fn need(method: &Method, path: &str) -> Need {
         ("GET" | "HEAD", ["calendar.ics"]) => Need::ReadOrLink(TokenRole::Calendar),
         ("GET" | "HEAD", ["deprecations", _, "badge.svg"]) => Need::ReadOrLink(TokenRole::Badge),
         ("GET" | "HEAD", _) => Need::Read,
+        // These are questions too long for a query string.
+        ("POST", ["api", "v1", "gate" | "dry-run"]) => Need::Read,
         _ => Need::Write,
     }
 }

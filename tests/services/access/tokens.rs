@@ -140,3 +140,21 @@ fn a_team_acts_only_for_its_own_groups_and_topics_and_the_history_names_it() {
     };
     assert_eq!([by("deprecated"), by("answered")], ["token shop-ci", "token texts-ci"]);
 }
+
+#[test]
+fn a_token_that_only_reads_can_run_the_checks_for_ci() {
+    let kafka = Kafka::shared();
+    let topic = kafka.create_topic("orders", 1, &[]);
+    kafka.produce(&topic, [json!({"id": 1})]);
+    let server = Server::start_with(&kafka, Engine::Sqlite, &format!("admin_token = '{ADMIN}'"));
+    let reader = new_token(ADMIN, &server, "ci");
+    let declare = format!("declare sms {topic} --reads id");
+    for command in [
+        format!("diff topic:live topic:live --topic {topic}"),
+        format!("{declare} --dry-run"),
+        format!("fixtures {topic}"),
+    ] {
+        until(&command, || run_as(&reader, &server, &command), |output| output.code == 0);
+    }
+    run_as(&reader, &server, &declare).fails_with("may not");
+}

@@ -156,6 +156,14 @@ impl Kafka {
         producer.flush(PATIENCE).unwrap();
     }
 
+    /// Moves a partition's start, with DeleteRecords.
+    pub fn delete_before(&self, topic: &str, partition: i32, offset: i64) {
+        let mut list = TopicPartitionList::new();
+        list.add_partition_offset(topic, partition, Offset::Offset(offset)).unwrap();
+        let delete = || block_on(self.admin.delete_records(&list, &AdminOptions::new()))?.elements()[0].error();
+        until("the records to be deleted", delete, Result::is_ok).unwrap();
+    }
+
     /// A partition's start and end.
     pub fn bounds(&self, topic: &str, partition: i32) -> (i64, i64) {
         self.admin.inner().fetch_watermarks(topic, partition, PATIENCE).unwrap()

@@ -1,0 +1,124 @@
+use lastreader::domain::holdings::readable::Readable::{self, Likely, No, Unknown, Yes};
+use lastreader::domain::holdings::readable::{Finding, Trial};
+use lastreader::domain::usage::Needs;
+use serde_json::{Value, json};
+
+use crate::log::{ReadLog, times};
+
+fn findings(log: &ReadLog, needs: Value, current: &[&Needs], accepts: Value) -> Vec<Finding> {
+    let (needs, accepts) = (serde_json::from_value(needs).unwrap(), serde_json::from_value(accepts).unwrap());
+    Trial { holdings: &log.holdings(), needs: &needs, accepts: &accepts, current, proofs: &[] }.findings()
+}
+
+#[track_caller]
+fn expect(log: &ReadLog, needs: Value, level: Readable, says: &str) {
+    let found = findings(log, needs, &[], json!({}));
+    let (worst, message) = found.first().map_or((Yes, ""), |worst| (worst.level, &worst.message));
+    assert!(worst == level && message.contains(says), "{found:#?}");
+}
+
+#[test]
+fn a_replacement_cannot_be_read_alone_until_old_messages_have_gone() {
+    let old = times(3, json!({"id": 1, "amount": 5}));
+    let mut log = ReadLog::of(old.chain(times(3, json!({"id": 1, "money": {"value": 5}}))));
+    expect(&log, json!({"reads": ["id", "money.value"]}), No, "reads `money`, which some retained messages lack");
+    expect(&log, json!({"reads": ["id", "amount"]}), No, "reads `amount`");
+    expect(&log, json!({"reads": ["id", "money.value"], "fallbacks": ["amount"]}), Yes, "");
+    expect(&log, json!({"reads": ["id", "money.value"], "requires": ["id"]}), Yes, "reads `money`");
+    expect(&log, json!({"reads": ["money"], "requires": ["money"], "fallbacks": ["amount"]}), No, "requires `money`");
+    log.expire_below(2);
+    expect(&log, json!({"reads": ["money.value"]}), No, "reads `money`");
+    log.expire_below(3);
+    expect(&log, json!({"reads": ["money.value"]}), Likely, "seem to have left the log");
+    expect(&log, json!({"reads": ["amount"]}), No, "reads `amount`");
+}
+
+#[test]
+fn one_partition_that_lags_a_migration_is_enough() {
+    let mut log = ReadLog::of(times(50, json!({"money": 5})));
+    log.write(1, &[], [json!({"amount": 5})]);
+    expect(&log, json!({"reads": ["money"]}), No, "reads `money`");
+}
+
+#[test]
+fn an_optional_field_may_be_read_but_not_required() {
+    let message = |id: i32| if id % 7 == 3 { json!({"id": id, "coupon": "x"}) } else { json!({"id": id}) };
+    let log = ReadLog::of((0..100).map(message));
+    expect(&log, json!({"reads": ["id", "coupon"]}), Yes, "optional");
+    expect(&log, json!({"requires": ["coupon"]}), No, "requires `coupon`");
+    expect(&log, json!({"reads": ["cupon"]}), No, "Did you mean `coupon`?");
+    expect(&log, json!({"reads": ["id"], "strict": true}), No, "does not know `coupon`");
+    expect(&log, json!({"reads": ["*"], "strict": true}), Yes, "");
+
+    let one_lacks = ReadLog::of((0..100).map(|id| if id == 50 { json!({}) } else { json!({"id": id}) }));
+    expect(&one_lacks, json!({"requires": ["id"]}), No, "requires `id`");
+}
+
+#[test]
+fn a_second_producer_that_writes_the_old_field_is_found() {
+    let log = ReadLog::of((0..40).map(|id| if id % 4 == 1 { json!({"amount": 5}) } else { json!({"money": 5}) }));
+    expect(&log, json!({"reads": ["money"]}), No, "have `amount` instead");
+    expect(&log, json!({"reads": ["money"], "fallbacks": ["amount"]}), Yes, "");
+}
+
+#[test]
+fn a_field_that_one_event_type_gained_late_is_found_though_another_always_had_it() {
+    let pair = |id: i32| {
+        let sent = if id < 50 { json!({"eventType": "Sent"}) } else { json!({"eventType": "Sent", "money": 1}) };
+        [json!({"eventType": "Paid", "money": 1}), sent]
+    };
+    let mut log = ReadLog::of((0..100).flat_map(pair));
+    expect(&log, json!({"reads": ["money"]}), No, "some retained messages of `Sent` lack");
+    log.expire_below(100);
+    expect(&log, json!({"reads": ["money"]}), Yes, "");
+}
+
+#[test]
+fn every_retained_version_must_be_handled() {
+    let mut log = ReadLog::of([json!({"id": 1}), json!({"version": 1}), json!({"version": "v2"})]);
+    expect(&log, json!({"versions": ["1", "2"]}), Yes, "");
+    expect(&log, json!({"versions": ["2"]}), No, "does not handle");
+    log.expire_below(2);
+    expect(&log, json!({"versions": ["2"]}), Yes, "");
+}
+
+#[test]
+fn an_event_type_may_be_passed_over_only_if_the_group_does_so_already() {
+    let log = ReadLog::of([json!({"eventType": "Paid", "sum": 1}), json!({"eventType": "Sent", "to": "x"})]);
+    expect(&log, json!({"reads": ["sum", "to"], "events": ["Paid", "Sent"]}), Yes, "");
+    expect(&log, json!({"reads": ["sum"], "requires": ["sum"], "event": "Paid"}), Yes, "");
+    expect(&log, json!({"events": ["Paid"]}), No, "does not handle `Sent`");
+    for (today, level) in [(json!(["Paid"]), Yes), (json!(["Paid", "Sent"]), No)] {
+        let today = serde_json::from_value(json!({"events": today})).unwrap();
+        assert_eq!(findings(&log, json!({"events": ["Paid"]}), &[&today], json!({}))[0].level, level);
+    }
+}
+
+#[test]
+fn paths_may_name_an_envelope_a_map_or_an_empty_array() {
+    let row = json!({"id": 1, "tags": [], "items": [{"sku": "a"}], "by_user": {"user_90210": 1}});
+    let log = ReadLog::of([json!({"before": null, "after": row, "source": {"table": "t"}, "op": "c"})]);
+    let reads = ["after.id", "op", "source.table", "tags[].name", "items.sku", "by_user.user_12345"];
+    expect(&log, json!({"reads": reads}), Yes, "");
+    expect(&log, json!({"reads": ["after.items[].size"]}), No, "`items[].size`");
+}
+
+#[test]
+fn a_type_that_the_decoder_refuses_fails() {
+    let log = ReadLog::of([json!({"id": 1}), json!({"id": "x"})]);
+    let found = findings(&log, json!({"reads": ["id"]}), &[], json!({"id": ["integer"]}));
+    assert_eq!((found[0].level, found[0].message.contains("string at `id`")), (No, true));
+}
+
+#[test]
+fn a_sample_is_never_a_plain_yes_and_an_unread_log_is_unknown() {
+    let mut log = ReadLog::of([json!({"id": 1})]);
+    log.topic.logs[0].end = 10;
+    expect(&log, json!({"reads": ["id"]}), Likely, "a sample, 10% of the log");
+    (log.census.messages, log.census.undecodable) = (10, 9);
+    expect(&log, json!({"reads": ["id"]}), Unknown, "9 messages could not be decoded");
+    log.census.undecodable = 0;
+    log.expire_below(1);
+    expect(&log, json!({"reads": ["id"]}), Unknown, "No message in the log has been read");
+    expect(&ReadLog::of([json!({"id": 1})]), json!({}), Unknown, "names no fields");
+}
