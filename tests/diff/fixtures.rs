@@ -121,6 +121,9 @@ fn the_live_census_keeps_a_field_for_as_long_as_a_monthly_job_may_write_it() {
     assert!(has_fax(&log), "a quiet topic forgets nothing");
     log.write(0, &[], [json!({"id": 3})]);
     assert!(!has_fax(&log));
-    log.expire_below(0);
+
+    let mut log = ReadLog::of([json!({"id": 1, "fax": "x"})]);
+    log.pass(Span::days(36));
+    log.write(0, &[], [json!({"id": 2})]);
     assert!(!has_fax(&log) && log.holdings().in_log().fields().len() == 2, "it is retained, but no longer written");
 }
