@@ -18,7 +18,7 @@ use figment::error::Kind;
 use figment::providers::{Env, Serialized};
 use serde::Deserialize;
 
-pub use self::access::{Oidc, client_for_secrets, is_confidential, is_loopback};
+pub use self::access::{Oidc, client_for_secrets, is_confidential, is_loopback, stays_on_machine};
 pub use self::formats::{ApicurioId, RegistryAuth, SchemaSetting};
 pub use self::operations::{LogFormat, LogLevel, OWN_GROUP_PREFIX, ReadRate};
 pub use self::secret::Secret;

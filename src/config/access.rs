@@ -48,27 +48,28 @@ impl Default for Oidc {
     }
 }
 
-/// Whether a URL's host can only be this machine.
+/// Whether a connection that we make to a URL's host stays on this machine.
+pub fn stays_on_machine(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host.eq_ignore_ascii_case("localhost") || host.parse::<std::net::IpAddr>().is_ok_and(|ip| ip.is_loopback())
+}
+
+/// Whether a browser takes a URL's host for this machine. The system's resolver may ask DNS for `x.localhost`.
 pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(url::Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
-        Some(url::Host::Ipv4(address)) => address.is_loopback(),
-        Some(url::Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
+    stays_on_machine(url) || url.domain().is_some_and(|name| name.ends_with(".localhost"))
 }
 
 /// Whether a secret may be sent there.
 pub fn is_confidential(url: &Url) -> bool {
-    url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url))
+    url.scheme() == "https" || (url.scheme() == "http" && stays_on_machine(url))
 }
 
-/// A client for an identity provider at `url`. A redirect would carry the secret elsewhere, so none is followed.
+/// A client for sending secrets to `url`. A redirect would carry the secret elsewhere, so none is followed.
 pub fn client_for_secrets(url: &Url) -> reqwest::Result<reqwest::blocking::Client> {
     let builder = reqwest::blocking::Client::builder()
         .timeout(std::time::Duration::from_secs(15))
         .redirect(reqwest::redirect::Policy::none());
-    if is_loopback(url) { builder.no_proxy() } else { builder }.build()
+    if stays_on_machine(url) { builder.no_proxy() } else { builder }.build()
 }
 
 impl Settings {

@@ -153,8 +153,7 @@ impl Settings {
             "public_url: must start with https:// or http://"
         );
         if let Some(name) = &self.email.fallback_team {
-            let hint = words::did_you_mean(name, self.teams.keys());
-            ensure!(self.team(name).is_some(), "email.fallback_team: the settings have no team `{name}`.{hint}");
+            self.check_team(name).map_err(|problem| anyhow::anyhow!("email.fallback_team: {problem}"))?;
         }
         self.teams.keys().try_for_each(|name| words::check_name("a team's name", name)).map_err(anyhow::Error::msg)
     }

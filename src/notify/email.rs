@@ -1,6 +1,7 @@
 //! SMTP.
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use lettre::message::header::{HeaderName, HeaderValue};
@@ -11,10 +12,13 @@ use lettre::{Message, SmtpTransport, Transport};
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use super::{Rendering, TIMEOUT, host, is_loopback};
-use crate::config::{Settings, read_text};
+use super::Rendering;
+use crate::config::{Settings, read_text, stays_on_machine};
 use crate::domain::alert::delivery::{Delivery, Setback};
 use crate::domain::words;
+
+/// For connecting, and for each answer.
+const TIMEOUT: Duration = Duration::from_secs(15);
 
 pub struct Mailer {
     transport: SmtpTransport,
@@ -34,7 +38,7 @@ enum Security {
 
 impl Security {
     fn of(url: &Url, has_password: bool) -> anyhow::Result<Self> {
-        let local = is_loopback(url);
+        let local = stays_on_machine(url);
         let security = match (url.scheme(), url.query()) {
             ("smtps", None) => Self::FromTheStart,
             ("smtp", None) if local => Self::IfOffered,
@@ -76,7 +80,8 @@ impl Mailer {
             "email.url: a user name and a password go together, as in smtp://user@host with email.password"
         );
         let security = Security::of(&url, password.is_some()).context("email.url")?;
-        let mut parameters = TlsParameters::builder(host(&url).to_owned());
+        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        let mut parameters = TlsParameters::builder(host.to_owned());
         if let Some(file) = &email.ca_file {
             parameters = trusting(parameters, &settings.folder.join(file)).context("email.ca_file")?;
         }
@@ -87,13 +92,13 @@ impl Mailer {
             Security::None => Tls::None,
         };
         let port = url.port().unwrap_or(security.usual_port());
-        let mut transport = SmtpTransport::builder_dangerous(host(&url)).port(port).tls(tls).timeout(Some(TIMEOUT));
+        let mut transport = SmtpTransport::builder_dangerous(host).port(port).tls(tls).timeout(Some(TIMEOUT));
         if let Some(password) = &password {
             transport = transport.credentials(Credentials::new(user, password.clone()));
         }
         let from = match &email.from {
             Some(from) => from.0.clone(),
-            None if is_loopback(&url) => "lastreader <lastreader@localhost>".parse()?,
+            None if stays_on_machine(&url) => "lastreader <lastreader@localhost>".parse()?,
             None => bail!("email.from: is needed, such as \"lastreader <lastreader@example.com>\""),
         };
         Ok(Some(Self { transport: transport.build(), from, password: password.filter(|own| !own.is_empty()) }))
@@ -148,7 +153,7 @@ mod tests {
     #[test]
     fn a_password_never_leaves_the_machine_unencrypted() {
         let of = |url: &str, has_password| Security::of(&url.parse().unwrap(), has_password).ok();
-        for host in ["mail.example", "10.0.0.1", "localhost.example", "127.0.0.1.example"] {
+        for host in ["mail.example", "10.0.0.1", "localhost.example", "mail.localhost", "127.0.0.1.example"] {
             assert_eq!(of(&format!("smtp://{host}"), false), Some(Security::StartTls));
             assert_eq!(of(&format!("smtps://{host}"), true), Some(Security::FromTheStart));
             assert_eq!(of(&format!("smtp://{host}?tls=none"), false), Some(Security::None));

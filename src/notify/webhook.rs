@@ -7,12 +7,12 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use hmac::{Hmac, KeyInit, Mac};
 use reqwest::blocking::Client;
-use reqwest::header::CONTENT_TYPE;
+use reqwest::header::{CONTENT_TYPE, USER_AGENT};
 use sha2::Sha256;
 use url::Url;
 
-use super::{Rendering, TIMEOUT, host, is_loopback};
-use crate::config::{Secret, Settings, Team, WebhookFormat};
+use super::Rendering;
+use crate::config::{Secret, Settings, Team, WebhookFormat, client_for_secrets, is_confidential, stays_on_machine};
 use crate::domain::alert::delivery::{Delivery, Setback};
 use crate::domain::time::Time;
 
@@ -49,6 +49,7 @@ impl Webhooks {
         let body = body.to_string();
         let mut request = (webhook.client.post(webhook.url.clone()))
             .header(CONTENT_TYPE, "application/json")
+            .header(USER_AGENT, concat!("lastreader/", env!("CARGO_PKG_VERSION")))
             .header("webhook-id", &delivery.id)
             .header("webhook-timestamp", now.timestamp());
         if let Some(key) = &webhook.key {
@@ -72,22 +73,15 @@ impl Webhooks {
 
 impl Webhook {
     fn new(url: &Secret, team: &Team, clients: &mut BTreeMap<bool, Client>) -> anyhow::Result<Self> {
-        let url = Url::parse(url.expose().trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.context("webhook: must be a URL that starts with https://")?;
-        let local = is_loopback(&url);
-        ensure!(local || url.scheme() == "https", "webhook: its URL is a secret, so off loopback it must be https://");
-        let client = clients.get(&local).cloned().map_or_else(|| client(local), Ok)?;
+        let url = Url::parse(url.expose().trim()).ok().filter(is_confidential);
+        let url = url.context("webhook: must be an https:// URL, or an http:// one on loopback")?;
+        let local = stays_on_machine(&url);
+        let client = clients.get(&local).cloned().map_or_else(|| client_for_secrets(&url), Ok)?;
         clients.insert(local, client.clone());
-        let usual = if host(&url) == "hooks.slack.com" { WebhookFormat::Slack } else { WebhookFormat::Json };
+        let usual = if url.host_str() == Some("hooks.slack.com") { WebhookFormat::Slack } else { WebhookFormat::Json };
         let key = team.webhook_secret.as_ref().map(|secret| key(secret.expose())).transpose()?;
         Ok(Self { client, url, format: team.webhook_format.unwrap_or(usual), key })
     }
-}
-
-fn client(local: bool) -> reqwest::Result<Client> {
-    let client = Client::builder().timeout(TIMEOUT).redirect(reqwest::redirect::Policy::none());
-    let client = client.user_agent(concat!("lastreader/", env!("CARGO_PKG_VERSION")));
-    if local { client.no_proxy() } else { client }.build()
 }
 
 fn key(secret: &str) -> anyhow::Result<Hmac<Sha256>> {
@@ -121,8 +115,8 @@ mod tests {
     #[test]
     fn mistakes_name_the_team_and_not_the_url() {
         for (settings, cause) in [
-            ("webhook = 'http://hooks.example/hunter2'", "must be https://"),
-            ("webhook = 'hooks.example/hunter2'", "must be a URL"),
+            ("webhook = 'http://hooks.example/hunter2'", "must be an https://"),
+            ("webhook = 'hooks.example/hunter2'", "must be an https://"),
             ("webhook = 'https://hooks.example'\nwebhook_secret = 'whsec_hunter2!'", "base64"),
         ] {
             let settings = Settings::parse(&format!("[teams.sms]\n{settings}")).unwrap();
