@@ -131,6 +131,13 @@ fn writing_both_spellings_raises_nothing_until_the_old_one_goes() {
 }
 
 #[test]
+fn stragglers_from_the_old_producer_are_not_a_rollback() {
+    let mut stream = orders();
+    assert_eq!(stream.pass((0..50).map(respelt)).len(), 1);
+    assert_eq!([stream.pass((0..10).map(order)), stream.pass((0..50).map(respelt))].concat(), NOTHING);
+}
+
+#[test]
 fn a_change_before_the_first_look_is_not_news() {
     let mut stream = Stream::with((0..100).map(order).chain((0..100).map(respelt)));
     assert_eq!(stream.pass((0..500).map(respelt)), NOTHING);

@@ -38,7 +38,10 @@ impl Edit<'_, '_> {
         let mut raised = 0;
         for sign in signs {
             let (change, impact) = (sign.change(&drafts), Impact::of(&sign, &readers, &census, &timing, self.now));
-            if raised < MAX_FINDINGS && !change.draft && (change.breaking || !impact.hits.is_empty()) {
+            if change.draft {
+                let advice = "It lies under a draft path, which may change at any time. Do not rely on it.";
+                self.tell_groups(cluster, topic, &sign, &impact, advice)?;
+            } else if raised < MAX_FINDINGS && (change.breaking || !impact.hits.is_empty()) {
                 raised += usize::from(self.raise(cluster, topic, sign, &impact)?);
             }
         }
@@ -60,23 +63,22 @@ impl Edit<'_, '_> {
         if self.db.finding(&id)?.is_some_and(|known| !matches!(known.closed, Some(Closing::Undone { .. }))) {
             return Ok(false);
         }
-        let finding = Finding {
-            id,
-            cluster: cluster.to_owned(),
-            topic: topic.to_owned(),
-            sign,
-            found_at: self.now,
-            closed: None,
-        };
-        self.db.put_finding(&finding)?;
-        let key = format!("drift {}", finding.id);
         let owners = "If it was not meant, roll the producer back. If it was, dismiss it on the topic's page.";
-        self.app.tell_once(self.db, Audience::owner_of(topic), &key, &alert(&finding, impact, owners))?;
+        let alert = alert(cluster, topic, &sign, impact, owners);
+        self.app.tell_once(self.db, Audience::owner_of(topic), &id, &alert)?;
         let readers = "Check what your consumer has done with the messages since, and talk to the topic's owner.";
-        for group in &impact.hits {
-            self.app.tell_once(self.db, Audience::team_of(group, topic), &key, &alert(&finding, impact, readers))?;
-        }
+        self.tell_groups(cluster, topic, &sign, impact, readers)?;
+        let (cluster, topic) = (cluster.to_owned(), topic.to_owned());
+        self.db.put_finding(&Finding { id, cluster, topic, sign, found_at: self.now, closed: None })?;
         Ok(true)
+    }
+
+    fn tell_groups(&mut self, cluster: &str, topic: &str, sign: &Sign, impact: &Impact, action: &str) -> Result<()> {
+        let (id, alert) = (sign.id(cluster, topic), alert(cluster, topic, sign, impact, action));
+        for group in &impact.hits {
+            self.app.tell_once(self.db, Audience::team_of(group, topic), &id, &alert)?;
+        }
+        Ok(())
     }
 
     /// Drops findings past the limit, and those that name a key which has proved to be data.
@@ -92,7 +94,7 @@ impl Edit<'_, '_> {
     }
 }
 
-fn alert(Finding { cluster, topic, sign, .. }: &Finding, impact: &Impact, action: &str) -> Alert {
+fn alert(cluster: &str, topic: &str, sign: &Sign, impact: &Impact, action: &str) -> Alert {
     let named = |groups: &[String]| words::list(groups.iter().map(|group| format!("`{group}`")));
     let details = [
         Some(format!("It was first seen at {}.", sign.first)),

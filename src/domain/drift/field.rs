@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::finding::{Drift, Spot};
-use super::habit::{Break, Habit, Pass, Place, Seen};
+use super::habit::{Break, ENDED_BY, Habit, Pass, Place, Seen};
 use super::scale::Scale;
 use super::trace::{FieldTrace, Stint, VariantTrace};
 use crate::domain::path::{Path, Segment};
@@ -106,7 +106,9 @@ impl Field {
         if let Some((rival, habit)) = &mut self.rival {
             let sides =
                 |slice: &Slice| Seen::new(slice.place, [(true, slice.present(path)), (false, slice.present(rival))]);
-            let end = habit.observe(&slices.iter().filter_map(sides).collect::<Vec<_>>(), pass, RESPELT_BY);
+            // A newcomer is not ousted by a few stragglers from the producer that it replaced.
+            let least = if self.born.is_some() { ENDED_BY } else { RESPELT_BY };
+            let end = habit.observe(&slices.iter().filter_map(sides).collect::<Vec<_>>(), pass, least);
             outcome.respelt = end.filter(|end| end.from).map(|end| (rival.clone(), end.first));
         }
         let traced = slices.iter().map(|slice| (slice, slice.traces(path).collect::<Vec<_>>()));
