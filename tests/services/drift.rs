@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::alerts::inbox::Mailpit;
 use crate::support::browser::{Browser, Scripts};
 use crate::support::{Engine, Kafka, Server, until};
 
@@ -26,11 +27,23 @@ fn titles(server: &Server) -> Vec<String> {
     titles
 }
 
-fn a_rename_is_found_and_dismissed(engine: Engine) {
+/// `shop` owns the topic, and `sms` and `tax` the groups of those names.
+fn teams(mailpit: &Mailpit) -> String {
+    format!(
+        "email = {{ url = 'smtp://127.0.0.1:{}', gather = '1s' }}\n\
+         teams.shop = {{ topics = ['*'], emails = ['shop@example.com'] }}\n\
+         teams.sms = {{ groups = ['sms'], emails = ['sms@example.com'] }}\n\
+         teams.tax = {{ groups = ['tax'], emails = ['tax@example.com'] }}",
+        mailpit.port
+    )
+}
+
+fn a_rename_is_found_told_and_dismissed(engine: Engine) {
     let kafka = Kafka::shared();
     let topic = kafka.create_topic("orders", 1, &[]);
     let silent = kafka.commit("audit", &topic, &[(0, 0)]);
-    let mut server = Server::start_with(&kafka, engine, "");
+    let mailpit = Mailpit::start("");
+    let mut server = Server::start_with(&kafka, engine, &teams(&mailpit));
     feed(&kafka, &server, &topic, orders("order_id", 40), 40);
     server.ok(&format!("declare sms {topic} --reads order_id"));
     server.ok(&format!("declare tax {topic} --reads total"));
@@ -45,6 +58,13 @@ fn a_rename_is_found_and_dismissed(engine: Engine) {
     let listed = server.run("drift");
     assert!(listed.code == 1 && listed.stdout.contains("partition 0, offset 47"), "{listed:?}");
 
+    for address in ["shop@example.com", "sms@example.com"] {
+        let mail = mailpit.mail(address, 1);
+        let says = |part: &str| mail["Text"].as_str().unwrap().contains(part);
+        assert!(["order_id", "orderId", "offset 47", "It hits"].into_iter().all(says), "{mail}");
+    }
+    until("the outbox to empty", || server.ok("alerts --json").json(), |outbox| outbox["pending"] == 0);
+
     server.run("drift --dismiss nothing").fails_with("there is no finding `nothing`");
     server.run("drift nowhere").fails_with("is not known");
     server.ok(&format!("drift --dismiss {}", found["id"].as_str().unwrap()));
@@ -53,16 +73,31 @@ fn a_rename_is_found_and_dismissed(engine: Engine) {
     feed(&kafka, &server, &topic, orders("orderId", 40), 117);
     server.ok("drift");
     assert_eq!(findings(&server, "--all")[0]["closed"]["by"], "tester");
+    let mails = ["shop", "sms", "tax"].map(|team| mailpit.mails_to(&format!("{team}@example.com")).len());
+    assert_eq!(mails, [1, 1, 0]);
 }
 
 #[test]
 fn on_sqlite() {
-    a_rename_is_found_and_dismissed(Engine::Sqlite);
+    a_rename_is_found_told_and_dismissed(Engine::Sqlite);
 }
 
 #[test]
 fn on_postgres() {
-    a_rename_is_found_and_dismissed(Engine::Postgres);
+    a_rename_is_found_told_and_dismissed(Engine::Postgres);
+}
+
+#[test]
+fn a_draft_raises_nothing_but_its_reader_is_warned() {
+    let kafka = Kafka::shared();
+    let topic = kafka.create_topic("orders", 1, &[]);
+    let mailpit = Mailpit::start("");
+    let server = Server::start_with(&kafka, Engine::Sqlite, &teams(&mailpit));
+    feed(&kafka, &server, &topic, vec![json!({"draftedAttributes": {"tip": 1}}); 40], 40);
+    server.ok(&format!("declare sms {topic} --reads draftedAttributes.tip"));
+    feed(&kafka, &server, &topic, vec![json!({"draftedAttributes": {"tip": "none"}}); 40], 80);
+    assert!(mailpit.mail("sms@example.com", 1)["Text"].as_str().unwrap().contains("draft path"));
+    assert_eq!(findings(&server, "--all").len(), 0);
 }
 
 #[test]

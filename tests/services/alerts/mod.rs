@@ -1,7 +1,7 @@
 //! Alerts, as a real mail server and a real HTTP listener receive them.
 
 mod feeds;
-mod inbox;
+pub mod inbox;
 mod mail;
 mod webhooks;
 
