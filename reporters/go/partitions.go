@@ -51,10 +51,10 @@ func (p *partitions) setAssigned(partition int, assigned bool) bool {
 	return p.saw(partition)
 }
 
-// report calls send unless there is nothing to name. Only a heartbeat drops partitions.
+// report calls send on a heartbeat, which alone drops partitions, or else if there are any to name.
 func (p *partitions) report(heartbeat bool, send func([]int) bool) bool {
 	p.mu.Lock()
-	names := slices.AppendSeq(slices.Collect(maps.Keys(p.consumed)), maps.Keys(p.assigned))
+	names := slices.AppendSeq(slices.AppendSeq([]int{}, maps.Keys(p.consumed)), maps.Keys(p.assigned))
 	var taken map[int]bool
 	if heartbeat {
 		taken, p.consumed = p.consumed, map[int]bool{}
@@ -69,7 +69,7 @@ func (p *partitions) report(heartbeat bool, send func([]int) bool) bool {
 	p.named = names
 	p.mu.Unlock()
 
-	if len(names) == 0 || send(names) {
+	if len(names) == 0 && !heartbeat || send(names) {
 		return true
 	}
 	p.mu.Lock()

@@ -16,6 +16,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -164,10 +165,20 @@ func heartbeatOf(config Config) time.Duration {
 	return defaultHeartbeat
 }
 
-// newInstance ends in a random part, since a restarted container has the same host name and process id.
-func newInstance() string {
+// process ends in a random part, since a restarted container has the same host name and process id.
+var process = sync.OnceValue(func() string {
 	host, _ := os.Hostname()
 	var random [4]byte
 	_, _ = rand.Read(random[:])
 	return fmt.Sprintf("%s-%d-%x", host, os.Getpid(), random)
+})
+
+var started atomic.Int64
+
+// newInstance numbers one process's reporters, which the service then keeps side by side.
+func newInstance() string {
+	if number := started.Add(1); number > 1 {
+		return fmt.Sprintf("%s (reporter %d)", process(), number)
+	}
+	return process()
 }

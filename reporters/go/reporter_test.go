@@ -60,7 +60,7 @@ func TestSharedPartitions(t *testing.T) {
 					r.Revoked(int32(partition))
 				}
 				if step.Report != "" {
-					names := []int{}
+					var names []int
 					r.partitions.report(step.Report == "heartbeat", func(sent []int) bool {
 						names = sent
 						return !step.Fails
@@ -108,6 +108,8 @@ func TestKeepsTryingWithOneWarningAndNoRedirect(t *testing.T) {
 	equal(t, strings.Contains(log.String(), "secret"), false)
 }
 
-func TestInstancesDiffer(t *testing.T) {
-	equal(t, newInstance() == newInstance(), false)
+func TestOneProcessNumbersItsReporters(t *testing.T) {
+	first, second := newInstance(), newInstance()
+	equal(t, first == second, false)
+	equal(t, strings.HasPrefix(second, strings.Split(first, " ")[0]+" (reporter "), true)
 }

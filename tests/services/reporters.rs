@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::process::{Child, Command, Stdio};
+use std::sync::Once;
 
 use serde_json::{Value, json};
 
@@ -25,27 +26,58 @@ fn script(name: &str) -> Command {
     command
 }
 
+fn deploy(kafka: &Kafka, server: &Server, language: &str, [topic, group, release]: [&str; 3]) -> Release {
+    static BUILD: Once = Once::new();
+    BUILD.call_once(|| assert!(script("build").status().unwrap().success()));
+    let mut command = script("example");
+    command.args([language, &kafka.brokers, topic, &kafka.name(group), release]);
+    Release(command.env("LASTREADER_SERVER", &server.url).env("LASTREADER_HEARTBEAT", "500ms").spawn().unwrap())
+}
+
+/// By group.
+fn states_in(check: &Value) -> BTreeMap<String, String> {
+    let state =
+        |group: &Value| (group["name"].as_str().unwrap().to_owned(), group["state"].as_str().unwrap().to_owned());
+    check["groups"].as_array().unwrap().iter().map(state).collect()
+}
+
+#[test]
+fn spring_kafka_looks_clear_only_where_its_classes_are_all_known() {
+    let kafka = Kafka::shared();
+    let orders = kafka.create_topic("orders", 1, &[]);
+    let headers = vec![("__TypeId__".to_owned(), b"lastreader.examples.SpringConsumers$Order".to_vec())];
+    kafka.produce(&orders, [Message { headers, ..json!({"id": 7, "amount": 1250, "fax": "1"}).into() }]);
+    let server = Server::start_with(&kafka, Engine::Sqlite, "stale_after = '1m'\nlongest_idle = '1h'");
+    let _running = deploy(&kafka, &server, "java", [&orders, "", "spring"]);
+    let set_ups = ["json", "guarded", "named", "headers", "instance", "converter"];
+    for (field, states) in [
+        ("amount", ["reading", "reading", "reading", "reading", "reading", "unknown"]),
+        ("fax", ["clear", "clear", "clear", "unknown", "unknown", "unknown"]),
+    ] {
+        let which = format!("{orders} --field {field}");
+        server.ok(&format!("deprecate {which}"));
+        let expected: BTreeMap<_, _> =
+            set_ups.map(|name| kafka.name(name)).into_iter().zip(states.map(String::from)).collect();
+        until(&format!("{expected:?}"), || states_in(&server.check(&which)), |states| *states == expected);
+    }
+    let status = || server.run(&format!("status {} --json", kafka.name("converter"))).stdout;
+    until("the converter's group to report the whole message", status, |status| status.contains(r#""*""#));
+}
+
 #[test]
 fn the_verdict_follows_what_running_code_reads() {
-    assert!(script("build").status().unwrap().success());
     let kafka = Kafka::shared();
     let orders = kafka.create_topic("orders", 2, &[]);
     let server = Server::start_with(&kafka, Engine::Sqlite, "stale_after = '10s'\nlongest_idle = '5s'");
     let which = format!("{orders} --field amount --step stop-writing");
     server.ok(&format!("deprecate {orders} --field amount --replacement money --quiet 1s"));
-    let deploy = |language: &str, release: &str| {
-        let mut command = script("example");
-        command.args([language, &kafka.brokers, &orders, &kafka.name(language), release]);
-        Release(command.env("LASTREADER_SERVER", &server.url).env("LASTREADER_HEARTBEAT", "500ms").spawn().unwrap())
-    };
+    let deploy = |language: &str, release: &str| deploy(&kafka, &server, language, [&orders, language, release]);
     // Orders keep coming while it looks, since a consumer reports only what it has handled.
     let states = || {
         let order = json!({"id": 7, "amount": 1250, "money": {"value": 1250, "currency": "EUR"}});
         kafka.produce(&orders, (0..2).map(|partition| Message { partition, ..order.clone().into() }));
         let check = server.check(&which);
-        let state =
-            |group: &Value| (group["name"].as_str().unwrap().to_owned(), group["state"].as_str().unwrap().to_owned());
-        (check["groups"].as_array().unwrap().iter().map(state).collect::<BTreeMap<_, _>>(), Server::brief(&check))
+        (states_in(&check), Server::brief(&check))
     };
     let expect = |state_of: &dyn Fn(&str) -> &'static str, verdict: &str| {
         let expected: BTreeMap<_, _> =

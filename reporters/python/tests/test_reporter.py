@@ -22,14 +22,14 @@ def test_shared_partitions(steps):
         for partition in step.get("assigned", []) + step.get("revoked", []):
             partitions.set_assigned(partition, "assigned" in step)
         if "report" in step:
-            names = []
+            reports = []
 
-            def send(sent, names=names, step=step):
-                names.extend(sent)
+            def send(sent, reports=reports, step=step):
+                reports.append(sent)
                 return "fails" not in step
 
             partitions.report(step["report"] == "heartbeat", send)
-            assert names == step["names"]
+            assert reports == ([] if step["names"] is None else [step["names"]])
 
 
 def test_reports_news_at_once_and_again_on_close(service):
@@ -46,6 +46,17 @@ def test_reports_news_at_once_and_again_on_close(service):
     assert service.next()["partitions"] == [3, 4]
     reporter.close()
     assert service.next()["partitions"] == [3, 4]
+
+
+def test_standbys_report_their_models_under_one_process_name(service):
+    with Consumer({"group.id": "sms"}, model={"orders": Price}, heartbeat=0.01) as consumer:
+        consumer.subscribe(["traced", "orders"])
+        first = service.next()
+        assert (first["topic"], first["partitions"], first["reads"]) == ("orders", [], ["net"])
+    reporter = Reporter("email", model=Price)
+    reporter.saw("orders", 0)
+    assert service.next(group="email")["instance"].startswith(first["instance"].split()[0] + " (reporter ")
+    reporter.close()
 
 
 def test_a_type_that_pydantic_refuses_reads_everything(service):

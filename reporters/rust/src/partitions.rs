@@ -47,7 +47,7 @@ impl Partitions {
         self.saw(partition)
     }
 
-    /// Calls `send` unless there is nothing to name. Only a heartbeat drops partitions.
+    /// Calls `send` on a heartbeat, which alone drops partitions, or else if there are any to name.
     pub fn report(&self, heartbeat: bool, send: impl FnOnce(&BTreeSet<i32>) -> bool) -> bool {
         let mut sets = self.sets();
         let mut names = &sets.consumed | &sets.assigned;
@@ -60,7 +60,7 @@ impl Partitions {
         sets.named.clone_from(&names);
         drop(sets);
 
-        let arrived = names.is_empty() || send(&names);
+        let arrived = (names.is_empty() && !heartbeat) || send(&names);
         if !arrived {
             self.sets().consumed.extend(names);
         }
@@ -98,7 +98,7 @@ mod tests {
                     }
                 }
                 if let Some(kind) = step.get("report") {
-                    let mut names = json!([]);
+                    let mut names = json!(null);
                     partitions.report(kind == "heartbeat", |sent| {
                         names = json!(sent);
                         step["fails"] != true

@@ -1,6 +1,7 @@
 use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use rdkafka::consumer::{BaseConsumer, ConsumerContext, Rebalance};
@@ -176,8 +177,14 @@ fn body(config: &Config, usage: Usage) -> Value {
     body
 }
 
-/// Ends in a random part, since a restarted container has the same host name and process id.
+/// Numbers one process's reporters, which the service then keeps side by side.
 fn new_instance() -> String {
-    let random = RandomState::new().hash_one(()) >> 32;
-    format!("{}-{}-{random:08x}", gethostname::gethostname().to_string_lossy(), std::process::id())
+    /// A restarted container has the same host name and process id.
+    static RANDOM: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(()) >> 32);
+    static STARTED: AtomicUsize = AtomicUsize::new(0);
+    let process = format!("{}-{}-{:08x}", gethostname::gethostname().to_string_lossy(), std::process::id(), *RANDOM);
+    match STARTED.fetch_add(1, Ordering::Relaxed) + 1 {
+        1 => process,
+        number => format!("{process} (reporter {number})"),
+    }
 }

@@ -100,3 +100,16 @@ fn keeps_trying_with_one_warning_and_no_redirect() {
     let warnings = WARNINGS.0.lock().unwrap();
     assert_eq!(warnings.iter().filter(|line| line.ends_with("HTTP 302 refused [token]")).count(), 1, "{warnings:?}");
 }
+
+#[test]
+fn standbys_in_one_process_report_under_its_name() {
+    let [first, second] = [(); 2].map(|()| {
+        let (config, next) = listen(200);
+        let _reporter = Reporter::start::<Price>(Config { heartbeat: Duration::from_millis(10), ..config });
+        let (_, body) = next();
+        assert_eq!((&body["partitions"], &body["reads"]), (&json!([]), &json!(["net"])));
+        body["instance"].as_str().unwrap().to_owned()
+    });
+    assert_ne!(first, second);
+    assert_eq!(first.split(' ').next().unwrap(), second.split_once(" (reporter ").unwrap().0);
+}

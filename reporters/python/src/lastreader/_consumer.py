@@ -42,6 +42,9 @@ class Consumer(confluent_kafka.Consumer):
             on_revoke=_following(False, on_revoke),
             on_lost=_following(False, on_lost or on_revoke),
         )
+        for topic in topics:
+            if not topic.startswith("^"):
+                self._reporter.stand_by(topic)
 
     def assign(self, partitions: list[TopicPartition]) -> None:
         super().assign(partitions)

@@ -33,7 +33,7 @@ class Partitions:
             self._assigned.clear()
 
     def report(self, heartbeat: bool, send: Callable[[list[int]], bool]) -> bool:
-        """Calls `send` unless there is nothing to name. Only a heartbeat drops partitions."""
+        """Calls `send` on a heartbeat, which alone drops partitions, or else if there are any to name."""
         with self._lock:
             names = self._consumed | self._assigned
             if heartbeat:
@@ -41,7 +41,7 @@ class Partitions:
             else:
                 names |= self._named
             self._named = names
-        if not names or send(sorted(names)):
+        if not (names or heartbeat) or send(sorted(names)):
             return True
         with self._lock:
             self._consumed |= names

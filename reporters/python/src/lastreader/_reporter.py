@@ -1,4 +1,5 @@
 import atexit
+import itertools
 import os
 import secrets
 import socket
@@ -18,6 +19,15 @@ T = TypeVar("T")
 
 _GATHER_SECONDS = 0.2
 _RETRY_SECONDS = 5
+# A restarted container has the same host name and process id.
+_RANDOM = secrets.token_hex(4)
+_numbers = itertools.count(1)
+
+
+def _new_instance() -> str:
+    """Numbers one process's reporters, which the service then keeps side by side."""
+    process = f"{socket.gethostname()}-{os.getpid()}-{_RANDOM}"
+    return process if (number := next(_numbers)) == 1 else f"{process} (reporter {number})"
 
 
 class Topic:
@@ -55,8 +65,7 @@ class Reporter:
         self._client = Client(options)
         self._identity = {
             "group": group,
-            # The random part tells a restarted container, with the same host name and process id, from the last.
-            "instance": f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(4)}",
+            "instance": _new_instance(),
             "cluster": _options.text(options, "cluster"),
             "release": _options.text(options, "release"),
         }
@@ -75,6 +84,10 @@ class Reporter:
         """Returns a decoded message, or a copy that records what is touched. Use only what it returns."""
         self.saw(topic, partition)
         return cast(T, self._sample(self._topic(topic), data, kind))
+
+    def stand_by(self, topic: str) -> None:
+        """Reports the topic's model even while no partition is assigned, since one may be at any time."""
+        self._topic(topic)
 
     def set_assigned(self, topic: str, partition: int, assigned: bool) -> None:
         """Follows the assignment, so that idle partitions are covered too."""
@@ -133,9 +146,10 @@ class Reporter:
             "strict": self._options.get("strict"),
         }
         report = {key: value for key, value in stated.items() if value}
-        if not self._client.send(
-            {**report, "topic": topic.name, "partitions": partitions, **topic.usage(with_glances)}
-        ):
+        usage = topic.usage(with_glances)
+        if not partitions and "reads" not in usage:
+            return True  # A standby that has traced nothing would only make its group unknown.
+        if not self._client.send({**report, "topic": topic.name, "partitions": partitions, **usage}):
             return False
         topic.tracer.sent()
         return True

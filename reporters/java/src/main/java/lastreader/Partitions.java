@@ -18,7 +18,7 @@ final class Partitions {
         return consumed.add(partition) && !named.contains(partition);
     }
 
-    /** Calls {@code send} unless there is nothing to name. Only a heartbeat drops partitions. */
+    /** Calls {@code send} on a heartbeat, which alone drops partitions, or else if there are any to name. */
     boolean report(boolean heartbeat, Predicate<SortedSet<Integer>> send) {
         SortedSet<Integer> names;
         synchronized (this) {
@@ -30,7 +30,7 @@ final class Partitions {
             }
             named = names;
         }
-        if (names.isEmpty() || send.test(names)) {
+        if (names.isEmpty() && !heartbeat || send.test(names)) {
             return true;
         }
         synchronized (this) {

@@ -134,7 +134,8 @@ final class Reporter {
 
     private ObjectNode body(String topic, Collection<Integer> partitions, Usage usage) {
         ObjectNode body = JsonNodeFactory.instance.objectNode();
-        body.put("group", group).put("topic", topic).put("source", "typed").put("instance", instance);
+        body.put("group", group).put("topic", topic).put("instance", instance);
+        body.put("source", usage.isPartial ? "traced" : "typed");
         for (String name : List.of("cluster", "release")) {
             settings.textOrEnvironment(name).ifPresent(value -> body.put(name, value));
         }

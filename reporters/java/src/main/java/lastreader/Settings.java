@@ -16,6 +16,7 @@ import org.slf4j.LoggerFactory;
 /** The consumer's {@code lastreader.*} properties, with the environment behind them. */
 final class Settings {
     private static final String PREFIX = "lastreader.";
+    private static final String SPRING = "org.springframework.kafka.support.serializer.";
     private static final Pattern LIST_ITEM = Pattern.compile("(?:[^,\"]++|\"(?:[^\"\\\\]|\\\\.)*+\")++");
     private static final Pattern DURATION = Pattern.compile("([1-9]\\d{0,8})(ms|s|m|h)");
     private static final Map<String, Long> MILLIS = Map.of("ms", 1L, "s", 1000L, "m", 60_000L, "h", 3_600_000L);
@@ -64,15 +65,29 @@ final class Settings {
         return Duration.ofSeconds(30);
     }
 
+    /** Whether Spring Kafka's JSON deserializer decodes the values, or may do so inside another. */
     boolean decodesWithSpring() {
-        return textOf(properties.get("spring.deserializer.value.delegate.class"))
-                .or(() -> textOf(properties.get("value.deserializer")))
-                .filter(name -> name.startsWith("org.springframework.kafka."))
-                .isPresent();
+        return deserializer().startsWith(SPRING);
     }
 
-    /** The classes that Spring Kafka's JSON deserializer is told to expect. */
+    /** Whether {@link #springTypes} are sure to apply. Spring Boot hands them to every deserializer. */
+    boolean decodesIntoSpringTypes() {
+        return decodesWithSpring() && deserializer().endsWith("JsonDeserializer");
+    }
+
+    private String deserializer() {
+        String outer = textOf(properties.get("value.deserializer")).orElse("");
+        return outer.equals(SPRING + "ErrorHandlingDeserializer")
+                ? textOf(properties.get("spring.deserializer.value.delegate.class"))
+                        .orElse(outer)
+                : outer;
+    }
+
+    /** The classes that Spring Kafka's JSON deserializer is told to expect. Kafka's own ignore them. */
     List<String> springTypes() {
+        if (deserializer().startsWith("org.apache.kafka.")) {
+            return List.of();
+        }
         List<String> names = new ArrayList<>(split(textOf(properties.get("spring.json.value.default.type"))));
         for (String mapping : split(textOf(properties.get("spring.json.type.mapping")))) {
             names.add(mapping.substring(mapping.lastIndexOf(':') + 1).strip());

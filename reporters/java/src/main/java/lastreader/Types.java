@@ -33,18 +33,22 @@ final class Types {
         Optional<String> schema = settings.text("avro.schema", topic);
         List<String> named = settings.list("type", topic);
         boolean isStated = schema.isPresent() || !named.isEmpty();
+        if (seen.isEmpty() && !isStated && !settings.decodesIntoSpringTypes()) {
+            return Optional.empty();
+        }
         Set<Class<?>> classes = new HashSet<>(seen);
         if (isStated) {
             classes.removeIf(type -> isRaw(type) || schema.isPresent() && inherits(type, AVRO_GENERIC));
         }
-        for (String name : isStated ? named : settings.springTypes()) {
+        List<String> expected = isStated ? named : settings.springTypes();
+        for (String name : expected) {
             classes.add(Class.forName(name, false, loader));
         }
         if (classes.isEmpty() && schema.isEmpty()) {
             return Optional.empty();
         }
         ObjectMapper mapper = mapper();
-        return Optional.of(Usage.collect((usage, depth) -> {
+        Usage found = Usage.collect((usage, depth) -> {
             schema.ifPresent(text -> AvroWalker.walkReaderSchema(text, usage, depth));
             for (Class<?> type : classes) {
                 if (inherits(type, AVRO_GENERATED)) {
@@ -55,7 +59,11 @@ final class Types {
                     new JacksonWalker(mapper, usage).walk(type, depth);
                 }
             }
-        }));
+        });
+        // Spring takes each message's class from a header. Any other deserializer shows it by giving a second class.
+        boolean mayVary = settings.decodesWithSpring() || classes.size() > 1;
+        found.isPartial = mayVary && !isStated && expected.isEmpty() && !found.reads.contains("*");
+        return Optional.of(found);
     }
 
     private ObjectMapper mapper() throws ReflectiveOperationException {

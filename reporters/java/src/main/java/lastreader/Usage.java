@@ -19,6 +19,9 @@ final class Usage {
     boolean showsRequires;
 
     boolean strict;
+    /** The types are only those that have arrived, and a rare one may not have. */
+    boolean isPartial;
+
     private int chars;
 
     /** Runs a walk at ever smaller depths until its result fits in a report. A smaller depth reads more. */

@@ -28,9 +28,11 @@ import java.util.stream.Stream;
 import org.apache.avro.Schema;
 import org.apache.avro.generic.GenericData;
 import org.apache.avro.specific.SpecificRecord;
+import org.apache.kafka.common.serialization.StringDeserializer;
 import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
+import org.springframework.kafka.support.serializer.ErrorHandlingDeserializer;
 
 class TypesTest {
     @JsonIgnoreProperties(ignoreUnknown = true)
@@ -198,6 +200,27 @@ class TypesTest {
                 "a:" + Inner.class.getName() + ", b:" + Camel.class.getName()));
         assertEquals(Set.of("id", "orderId"), usage.reads);
         assertFalse(usage.strict);
+    }
+
+    @Test
+    void springsTypesSayNothingOfAnotherDeserializer() throws Exception {
+        Map<String, ?> properties = Map.of(
+                "value.deserializer",
+                ErrorHandlingDeserializer.class,
+                ErrorHandlingDeserializer.VALUE_DESERIALIZER_CLASS,
+                StringDeserializer.class,
+                "spring.json.value.default.type",
+                Inner.class);
+        Types types = new Types(new Settings(properties, Map.of()), getClass().getClassLoader());
+        assertTrue(types.usage("orders", Set.of()).isEmpty());
+        assertEquals(Set.of("*"), usage(properties, String.class).reads);
+    }
+
+    @Test
+    void aSecondUnnamedClassShowsThatThereMayBeMore() throws Exception {
+        assertFalse(usage(Map.of(), Inner.class).isPartial);
+        assertTrue(usage(Map.of(), Inner.class, Camel.class).isPartial);
+        assertFalse(usage(Map.of("lastreader.type", Inner.class), Inner.class, Camel.class).isPartial);
     }
 
     static final String AVRO =

@@ -90,12 +90,13 @@ class UsageInterceptorTest {
             for (JsonNode step : fixture.expected()) {
                 step.path("saw").forEach(partition -> partitions.saw(partition.asInt()));
                 if (step.has("report")) {
-                    List<String> names = new ArrayList<>();
+                    List<String> reports = new ArrayList<>();
                     partitions.report(step.get("report").asText().equals("heartbeat"), sent -> {
-                        sent.forEach(partition -> names.add(partition.toString()));
+                        reports.add(Fixtures.JSON.valueToTree(sent).toString());
                         return !step.has("fails");
                     });
-                    assertEquals(Fixtures.texts(step.get("names")), names);
+                    JsonNode names = step.get("names");
+                    assertEquals(names.isNull() ? List.of() : List.of(names.toString()), reports);
                 }
             }
         });
