@@ -1,6 +1,9 @@
-# lastreader with everything it talks to, for one machine: docker compose up --build --wait
+# The example shop on real servers, for one machine:
 #
-#   http://127.0.0.1:8780   the dashboard and the API
+#   export LASTREADER_TOKEN=$(openssl rand -hex 32)
+#   docker compose up --build --wait
+#
+#   http://127.0.0.1:8780   the dashboard and the API; sign in with that token
 #   127.0.0.1:9092          Kafka
 #   http://127.0.0.1:8081   the schema registry
 #   http://127.0.0.1:8025   Mailpit, a test inbox
@@ -22,6 +25,12 @@ services:
       - --database=postgres://lastreader:${POSTGRES_PASSWORD:-lastreader}@postgres/lastreader
       - --listen=0.0.0.0:8780
     environment:
+      LASTREADER_ADMIN_TOKEN: &token ${LASTREADER_TOKEN:?make one with `openssl rand -hex 32`}
+      # The shop's days are seconds. For real consumers, delete these four: they would make a removal safe too soon.
+      LASTREADER_REFRESH: 1s
+      LASTREADER_STALE_AFTER: 10s
+      LASTREADER_LONGEST_IDLE: 20s
+      LASTREADER_EMAIL__GATHER: 5s
       LASTREADER_PUBLIC_URL: http://127.0.0.1:8780
       LASTREADER_EMAIL__URL: smtp://mailpit:1025?tls=none
       LASTREADER_EMAIL__FROM: lastreader <lastreader@example.com>
@@ -36,8 +45,18 @@ services:
       mailpit: { condition: service_healthy }
     healthcheck:
       <<: *health
-      test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8780/healthz"]
+      test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8780/readyz"]
     restart: unless-stopped
+
+  # The producers, consumers and teams. `docker compose logs --follow shop` tells what they do.
+  shop:
+    build: .
+    command: [demo, "--brokers=kafka:9092", "--server=http://lastreader:8780"]
+    environment:
+      LASTREADER_TOKEN: *token
+    depends_on:
+      lastreader: { condition: service_healthy }
+    restart: on-failure
 
   kafka:
     image: apache/kafka:4.4.0
@@ -52,6 +71,8 @@ services:
       KAFKA_ADVERTISED_LISTENERS: CONTAINERS://kafka:9092,HOST://127.0.0.1:9092
       KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: CONTAINERS:PLAINTEXT,CONTROLLER:PLAINTEXT,HOST:PLAINTEXT
       KAFKA_LOG_DIRS: /var/lib/kafka/data
+      # The shop keeps orders for a minute, and the default sweep comes every five.
+      KAFKA_LOG_RETENTION_CHECK_INTERVAL_MS: 1000
       KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
       KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
       KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1

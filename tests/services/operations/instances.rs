@@ -2,12 +2,16 @@
 
 use std::time::{Duration, Instant};
 
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::{Offset, TopicPartitionList};
 use serde_json::{Value, json};
 
 use super::{await_count, deprecate_amount, get, metric, orders};
+use crate::alerts::inbox::Mailpit;
 use crate::support::{Broker, Engine, Kafka, Message, Postgres, Server, until};
 
 const PARTITIONS: i32 = 6;
+const MESSAGING: &str = "messaging@example.com";
 
 fn instance(kafka: &Kafka, database: &str, more: &str) -> Server {
     Server::start_with(kafka, Engine::Sqlite, &format!("database = '{database}'\n{more}"))
@@ -47,7 +51,13 @@ fn three_count_as_one_through_a_kill_a_freeze_and_a_database_restart() {
     let (kafka, mut postgres) = (Kafka::shared(), Postgres::start());
     let topic = kafka.create_topic("orders", PARTITIONS, &[]);
     let single = Server::start(&kafka);
-    let mut three = [(); 3].map(|()| instance(&kafka, &postgres.url, "takeover = '6s'"));
+    let mailpit = Mailpit::start("");
+    let settings = format!(
+        "takeover = '6s'\nemail = {{ url = 'smtp://127.0.0.1:{}', gather = '1s', digest = 'off' }}\n\
+         teams.messaging = {{ groups = ['sms-*'], emails = ['{MESSAGING}'] }}",
+        mailpit.port
+    );
+    let mut three = [(); 3].map(|()| instance(&kafka, &postgres.url, &settings));
     for server in [&single, &three[2]] {
         deprecate_amount(server, &topic);
     }
@@ -57,15 +67,25 @@ fn three_count_as_one_through_a_kill_a_freeze_and_a_database_restart() {
         written += 3000;
         written
     };
+    let mut mails = 0;
+    let mut expect_one_mail = |server: &Server| {
+        mails += 1;
+        server.ok(&format!("declare sms-{mails} {topic} --reads amount"));
+        let subject = mailpit.mail(MESSAGING, mails)["Subject"].to_string();
+        assert!(subject.contains(&format!("sms-{mails} is affected")), "{subject}");
+        until("the outbox to empty", || server.ok("alerts --json").json(), |outbox| outbox["pending"] == 0);
+    };
 
     let poller = await_division(&three.each_ref());
     await_count(&three[0], &topic, write());
     let read = three.each_ref().map(|server| metric(server, "read_bytes_total", &[]).unwrap());
     assert!(read.iter().all(|bytes| *bytes > 0.0), "an instance read nothing: {read:?}");
+    expect_one_mail(&three[0]);
 
     write();
     three[poller].stop("KILL");
     three.swap(poller, 2);
+    expect_one_mail(&three[0]);
     let count = write();
     let poller = await_division(&[&three[0], &three[1]]);
     await_count(&three[0], &topic, count);
@@ -75,10 +95,13 @@ fn three_count_as_one_through_a_kill_a_freeze_and_a_database_restart() {
     await_division(&three.each_ref());
     write();
     three[0].signal("STOP");
+    expect_one_mail(&three[1]);
     let count = write();
     await_division(&[&three[1], &three[2]]);
     await_count(&three[1], &topic, count);
     three[0].signal("CONT");
+    until("it to wake", || get(&three[0], "/readyz").0, |status| *status == 200);
+    expect_one_mail(&three[0]);
     write();
     await_division(&three.each_ref());
 
@@ -90,6 +113,7 @@ fn three_count_as_one_through_a_kill_a_freeze_and_a_database_restart() {
     postgres.resume();
     await_division(&three.each_ref());
     assert_eq!(get(&three[0], "/readyz").0, 200);
+    expect_one_mail(&three[0]);
 
     await_count(&single, &topic, count);
     await_count(&three[0], &topic, count);
@@ -97,10 +121,21 @@ fn three_count_as_one_through_a_kill_a_freeze_and_a_database_restart() {
     assert_eq!(expected["fields"], json!([["amount", 3429], ["id", 24_000], ["money", 20_571]]));
     three.iter().for_each(|server| assert_eq!(findings(server, &topic), expected));
 
-    let groups = three[0].check(&format!("{topic} --field amount"))["groups"].clone();
-    assert!(groups.as_array().unwrap().iter().all(|group| group["ignored"] == true), "{groups}");
-    let own = three[0].ok(&format!("topics {topic} --json")).json()["readers"].to_string();
-    assert!(own.contains("lastreader-instances-"), "{own}");
+    assert_eq!(mailpit.mails_to(MESSAGING).len(), 5);
+    assert_own_group_is_inert(&kafka, &three[0], &topic);
+}
+
+/// It is shown, does not count, and has committed nothing.
+fn assert_own_group_is_inert(kafka: &Kafka, server: &Server, topic: &str) {
+    let check = server.check(&format!("{topic} --field amount"));
+    let ignored = check["groups"].as_array().unwrap().iter().find(|group| group["ignored"] == true);
+    let name = ignored.unwrap()["name"].as_str().unwrap();
+    assert!(name.starts_with("lastreader-instances-"), "{name}");
+    let mut partitions = TopicPartitionList::new();
+    partitions.add_partition_range(topic, 0, PARTITIONS - 1);
+    let client: BaseConsumer = kafka.config(&[("group.id", name)]).create().unwrap();
+    let committed = client.committed_offsets(partitions, crate::support::PATIENCE).unwrap();
+    assert!(committed.elements().iter().all(|own| own.offset() == Offset::Invalid), "{committed:?}");
 }
 
 /// With these times, only a ring or a release can make anything happen before the test gives up.
@@ -109,16 +144,22 @@ const NEVER_BY_ITSELF: &str = "refresh = '1h'\nstale_after = '2h'\ntakeover = '5
 #[test]
 fn a_command_on_any_instance_has_kafka_polled_and_a_clean_stop_hands_over() {
     let (kafka, database) = (Kafka::shared(), Engine::Postgres.new_database());
-    let mut first = instance(&kafka, &database, NEVER_BY_ITSELF);
+    let first = instance(&kafka, &database, NEVER_BY_ITSELF);
     until("the first poll", || metric(&first, "cluster_up", &[]), |up| *up == Some(1.0));
     let second = instance(&kafka, &database, NEVER_BY_ITSELF);
     let topic = kafka.create_topic("orders", PARTITIONS, &[]);
     deprecate_amount(&second, &topic);
-    assert_eq!(await_division(&[&first, &second]), 0);
+    let mut pair = [first, second];
+    let poller = await_division(&pair.each_ref());
+    pair.swap(0, poller);
+    let [mut first, second] = pair;
 
     kafka.produce(&topic, orders(0..600, PARTITIONS));
-    deprecate_amount(&first, &topic);
-    await_count(&second, &topic, 600);
+    let counted = || {
+        deprecate_amount(&second, &topic);
+        first.ok(&format!("topics {topic} --json")).json()["census"]["messages"].clone()
+    };
+    until("both to read after a poll that the other asked for", counted, |counted| *counted == 600);
 
     assert_eq!(first.stop("TERM"), Some(0));
     await_division(&[&second]);
