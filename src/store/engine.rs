@@ -53,6 +53,8 @@ fn pool<C: R2D2Connection + 'static>(url: &str, setup: &'static str) -> Result<P
     // The pool would retry in silence, so the first connection is made by hand for its error.
     connect::<C>(url)?.batch_execute(setup)?;
     let builder = Pool::builder().max_size(12).min_idle(Some(1)).connection_timeout(Duration::from_secs(5));
+    // Whoever waits for a connection gets the error. The pool would also log every try.
+    let builder = builder.error_handler(Box::new(diesel::r2d2::NopErrorHandler));
     Ok(builder.connection_customizer(Box::new(OnConnect(setup))).build_unchecked(ConnectionManager::new(url)))
 }
 
@@ -140,6 +142,9 @@ impl Store {
             Engine::Sqlite(pool, _) => pool.get().map(Connection::Sqlite),
             Engine::Postgres(pool) => pool.get().map(Connection::Postgres),
         };
+        // libpq adds a line of advice, which would break a line of the log in two.
+        let connection =
+            connection.map_err(|error| anyhow!("{}", error.to_string().lines().next().unwrap_or_default()));
         let mut db = Db { connection: connection.context("cannot reach the database")?, censuses: &self.censuses };
         on_engine!(db, |connection| AnsiTransactionManager::begin_transaction_sql(connection, begin))
             .context("cannot use the database")?;

@@ -74,8 +74,9 @@ impl Heartbeat {
     fn tick(&mut self, app: &App) -> anyhow::Result<()> {
         let leased = app.peers.state.lock().leased.clone();
         self.beat(app, &leased)?;
+        let looked_at = Instant::now();
         let (instances, leases) = app.store.read(|db| anyhow::Ok((db.instances()?, db.leases()?)))?;
-        self.hear(app, instances)?;
+        self.hear(app, instances, looked_at)?;
         self.take_leases(app, leased.keys(), &leases)?;
         leased.iter().for_each(|(pass, bell)| self.relay(app, pass, bell));
         let mut state = app.peers.state.lock();
@@ -109,13 +110,14 @@ impl Heartbeat {
         Ok(())
     }
 
-    fn hear(&mut self, app: &App, mut instances: BTreeMap<String, Instance>) -> anyhow::Result<()> {
+    /// Silence is measured up to `looked_at`, as this instance may itself have been frozen since.
+    fn hear(&mut self, app: &App, mut instances: BTreeMap<String, Instance>, looked_at: Instant) -> anyhow::Result<()> {
         instances.remove(&app.peers.id);
         self.others.retain(|id, _| instances.contains_key(id));
         for (id, said) in instances {
             let known = self.others.get(&id);
             if let Some(known) = known.filter(|known| known.said.beat == said.beat) {
-                if known.changed_at.elapsed() > app.peers.takeover {
+                if looked_at.duration_since(known.changed_at) > app.peers.takeover {
                     tracing::warn!(instance = id, "an instance has gone silent; taking over its work");
                     write(app, |db| db.delete_instance(&id, Some(said.beat)))?;
                 }
