@@ -4,6 +4,7 @@ mod database;
 mod instances;
 mod monitoring;
 mod pruning;
+mod releases;
 mod tables;
 
 use serde_json::json;
