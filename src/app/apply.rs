@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::deprecate::Omitted;
-use super::requests::{Applied, Manifest};
+use super::requests::{Applied, Deprecate, Manifest, UsageReport};
+use super::usage::DEFAULT_DECLARER;
 use super::{Actor, App, Edit, Error, Owned, Result};
+use crate::domain::time::{self, Span, Time};
 use crate::domain::usage::UsageSource;
 
 /// Ends the transaction without saving.
@@ -62,7 +64,25 @@ impl App {
     }
 }
 
+/// A date such as "in 30 days" would move with each run, and never come.
+fn ensure_fixed_date(entry: &Deprecate, now: Time) -> Result<()> {
+    let read_at = |now| entry.not_before.as_deref().and_then(|text| time::parse_moment(text, now).ok());
+    match read_at(now) {
+        Some(date) if Some(date) != read_at(now + Span::days(1)) => Err(Error::Invalid(format!(
+            "not_before: this would move each time the file is applied; write a date, such as {}",
+            date.date_naive()
+        ))),
+        _ => Ok(()),
+    }
+}
+
 impl Edit<'_, '_> {
+    fn declarer(&self, entry: &UsageReport) -> Result<[String; 4]> {
+        let cluster = self.app.cluster_name(entry.cluster.as_deref())?;
+        let declarer = entry.instance.as_deref().unwrap_or(DEFAULT_DECLARER);
+        Ok([cluster, &entry.topic, &entry.group, declarer].map(str::to_owned))
+    }
+
     fn apply(&mut self, manifest: &Manifest) -> Result<Vec<Applied>> {
         let mut applied: Vec<Applied> = Vec::new();
         let mut seen = BTreeSet::new();
@@ -76,7 +96,8 @@ impl Edit<'_, '_> {
         };
         for (index, entry) in manifest.deprecations.iter().enumerate() {
             let cluster = self.app.cluster_name(entry.cluster.as_deref())?;
-            let result = self.deprecate(cluster, entry, Omitted::Reset);
+            let result =
+                ensure_fixed_date(entry, self.now).and_then(|()| self.deprecate(cluster, entry, Omitted::Reset));
             in_entry(
                 "deprecations",
                 index,
@@ -85,10 +106,12 @@ impl Edit<'_, '_> {
                 }),
             )?;
         }
-        // One about every event type replaces the declarer's others, so those about single types come after it.
-        let mut declarations: Vec<_> = manifest.declarations.iter().enumerate().collect();
-        declarations.sort_by_key(|(_, entry)| entry.event.is_some());
-        for (index, entry) in declarations {
+        let mut events: BTreeMap<_, Vec<&str>> = BTreeMap::new();
+        for entry in &manifest.declarations {
+            events.entry(self.declarer(entry)?).or_default().extend(entry.event.as_deref());
+        }
+        for (index, entry) in manifest.declarations.iter().enumerate() {
+            let beside = &events[&self.declarer(entry)?];
             let cluster = self.app.cluster_name(entry.cluster.as_deref())?;
             let clause = |word: &str, name: &Option<String>| {
                 name.as_ref().map(|name| format!(" {word} `{name}`")).unwrap_or_default()
@@ -101,7 +124,7 @@ impl Edit<'_, '_> {
                 clause("as", &entry.instance)
             );
             let result = match entry.source {
-                None | Some(UsageSource::Declared) => self.take_usage(cluster, entry, UsageSource::Declared),
+                None | Some(UsageSource::Declared) => self.take_usage(cluster, entry, UsageSource::Declared, beside),
                 Some(_) => Err(Error::Invalid("source: a manifest holds only declared usage".to_owned())),
             };
             in_entry("declarations", index, result.and_then(|effect| add(cluster, effect, what)))?;

@@ -11,7 +11,7 @@ use crate::domain::usage::{MAX_USAGE_PATHS, Needs, Retirement, Statement, Usage,
 use crate::domain::words;
 
 /// The declarer of a declaration that names none.
-const DEFAULT_DECLARER: &str = "default";
+pub(super) const DEFAULT_DECLARER: &str = "default";
 
 impl App {
     pub fn report_usage(&self, report: &UsageReport, actor: &Actor) -> Result<Effect> {
@@ -26,7 +26,7 @@ impl App {
         let effect = self.store.write(|db| {
             db.lock_topic(cluster, &report.topic)?;
             let mut edit = Edit { app: self, db, actor, now: self.now() };
-            let effect = edit.take_usage(cluster, report, source)?;
+            let effect = edit.take_usage(cluster, report, source, &[])?;
             // Most reports are heartbeats, which the next pass can judge.
             if effect != Effect::Unchanged || source == UsageSource::Declared {
                 edit.review(cluster, &report.topic)?;
@@ -87,7 +87,14 @@ impl App {
 }
 
 impl Edit<'_, '_> {
-    pub(super) fn take_usage(&mut self, cluster: &str, report: &UsageReport, source: UsageSource) -> Result<Effect> {
+    /// `beside` holds the event types that are declared along with this.
+    pub(super) fn take_usage(
+        &mut self,
+        cluster: &str,
+        report: &UsageReport,
+        source: UsageSource,
+        beside: &[&str],
+    ) -> Result<Effect> {
         let UsageReport { group, topic, .. } = report;
         let statement = statement(report, source, self.now)?;
         known_topic(self.db, cluster, topic)?;
@@ -96,7 +103,7 @@ impl Edit<'_, '_> {
         let declarer =
             if statement.by == DEFAULT_DECLARER { String::new() } else { format!(", as `{}`", statement.by) };
         let change = format!("declared that `{group}` {} on `{topic}`{declarer}", describe(&statement.needs));
-        let changed = usage.accept(statement, &self.app.settings.timing()).map_err(Error::Invalid)?;
+        let changed = usage.accept_beside(statement, beside, &self.app.settings.timing()).map_err(Error::Invalid)?;
         self.db.put_usage(cluster, topic, group, &usage)?;
         if changed && source == UsageSource::Declared {
             self.record(cluster, topic, None, Some(group), change)?;

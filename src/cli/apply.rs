@@ -1,9 +1,10 @@
+use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::anyhow;
 use clap::Args;
 use serde::Deserialize;
-use toml::Spanned;
+use toml::de::{DeTable, DeValue};
 
 use super::Outcome;
 use super::arguments::Remote;
@@ -28,17 +29,13 @@ pub struct Arguments {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct File {
-    deprecations: Vec<Spanned<Deprecate>>,
-    declarations: Vec<Spanned<UsageReport>>,
+    deprecations: Vec<Deprecate>,
+    declarations: Vec<UsageReport>,
 }
 
 impl File {
-    fn manifest(&self, cluster: &Option<String>, dry_run: bool) -> Manifest {
-        let mut manifest = Manifest {
-            deprecations: self.deprecations.iter().map(|entry| entry.get_ref().clone()).collect(),
-            declarations: self.declarations.iter().map(|entry| entry.get_ref().clone()).collect(),
-            dry_run,
-        };
+    fn manifest(self, cluster: &Option<String>, dry_run: bool) -> Manifest {
+        let mut manifest = Manifest { deprecations: self.deprecations, declarations: self.declarations, dry_run };
         let clusters = manifest.deprecations.iter_mut().map(|entry| &mut entry.cluster);
         clusters
             .chain(manifest.declarations.iter_mut().map(|entry| &mut entry.cluster))
@@ -46,17 +43,15 @@ impl File {
             .for_each(|own| own.clone_from(cluster));
         manifest
     }
+}
 
-    /// Where an entry such as `deprecations[2]` starts.
-    fn span(&self, entry: &str) -> Option<std::ops::Range<usize>> {
-        let (section, index) = entry.strip_suffix(']')?.split_once('[')?;
-        let index: usize = index.parse().ok()?;
-        if section == "deprecations" {
-            self.deprecations.get(index).map(Spanned::span)
-        } else {
-            self.declarations.get(index).map(Spanned::span)
-        }
-    }
+/// Where the key that `problem` is about stands in an entry such as `deprecations[2]`, or else where the entry starts.
+fn place(text: &str, entry: &str, problem: &str) -> Option<Range<usize>> {
+    let (section, index) = entry.strip_suffix(']')?.split_once('[')?;
+    let file = DeValue::Table(DeTable::parse(text).ok()?.into_inner());
+    let entry = file.get(section)?.get_ref().get(index.parse::<usize>().ok()?)?;
+    let key = problem.split([':', ' ']).next()?;
+    Some(entry.get_ref().get(key).unwrap_or(entry).span())
 }
 
 /// serde lists every key that it knows, where the nearest is more use.
@@ -78,7 +73,8 @@ pub fn run(arguments: &Arguments, remote: &Remote) -> anyhow::Result<Outcome> {
         .map_err(|error| anyhow!(config::located(&name, &text, error.span(), &with_suggestion(error.message()))))?;
     let result: ManifestResult =
         remote.client()?.post(&["apply"], &file.manifest(&remote.cluster, arguments.dry_run)).map_err(|error| {
-            match error.downcast_ref::<Refusal>().and_then(|refusal| file.span(refusal.problem.entry.as_ref()?)) {
+            let entry = error.downcast_ref::<Refusal>().and_then(|refusal| refusal.problem.entry.as_ref());
+            match entry.and_then(|entry| place(&text, entry, &error.to_string())) {
                 Some(span) => {
                     anyhow!("{}\nNothing was applied.", config::located(&name, &text, Some(span), &error.to_string()))
                 }

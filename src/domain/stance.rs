@@ -51,6 +51,17 @@ impl<'a> Field<'a> {
         any_meaning(required, self.census, |used| self.is_touched_by(used) && used.depth() >= self.path.depth())
     }
 
+    /// Reporters list what an optional object must hold if it is there. That does not require a fallback to be there.
+    fn is_required_in(&self, needs: &Needs) -> bool {
+        let reaches = |used: &Path| {
+            any_meaning(used, self.census, |used| {
+                self.is_touched_by(used) && used.segments().len() <= self.path.segments().len()
+            })
+        };
+        let optional = needs.fallbacks.iter().any(reaches);
+        needs.requires.iter().flatten().any(|used| self.is_required_by(used) && (!optional || reaches(used)))
+    }
+
     pub fn is_replaced_by(&self, used: &Path) -> bool {
         self.replacement
             .is_some_and(|new| any_meaning(used, self.census, |used| !used.is_whole() && new.overlaps_loosely(used)))
@@ -60,7 +71,7 @@ impl<'a> Field<'a> {
         let falls_back = needs.fallbacks.iter().any(|used| self.is_read_by(used));
         let prefers_new =
             || self.replacement.is_none() || needs.reads.iter().flatten().any(|used| self.is_replaced_by(used));
-        if needs.requires.iter().flatten().any(|used| self.is_required_by(used)) {
+        if self.is_required_in(needs) {
             Stance::Requires
         } else if needs.firm_reads().any(|used| self.is_read_by(used)) || (falls_back && !prefers_new()) {
             Stance::Reads

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::census::as_pairs;
 use super::cluster::Timing;
-use super::label::Version;
+use super::label::{Version, same_event_loosely};
 use super::path::Path;
 use super::renames::Numbered;
 use super::time::{Span, Time};
@@ -60,6 +60,21 @@ impl Needs {
     pub fn firm_reads(&self) -> impl Iterator<Item = &Path> {
         let is_fallback = |read: &Path| self.fallbacks.iter().any(|path| read.segments().starts_with(path.segments()));
         self.reads.iter().flatten().filter(move |read| !is_fallback(read))
+    }
+
+    /// Whether it lists the event types that it handles, and `event` is not one of them.
+    fn leaves_out(&self, event: &str) -> bool {
+        self.events
+            .as_ref()
+            .is_some_and(|events| !events.iter().chain(&self.event).any(|own| same_event_loosely(own, event)))
+    }
+
+    /// Code that decodes a type which its own list omits shows that such lists are not to be trusted.
+    fn omits_own_event(&self) -> bool {
+        self.event
+            .as_ref()
+            .zip(self.events.as_ref())
+            .is_some_and(|(event, events)| !events.iter().any(|own| same_event_loosely(own, event)))
     }
 
     /// One statement that needs whatever either needed, and handles only what both handled.
@@ -169,6 +184,11 @@ impl Usage {
     ///
     /// After a refusal it is half changed, and must not be stored.
     pub fn accept(&mut self, statement: Statement, timing: &Timing) -> Result<bool, String> {
+        self.accept_beside(statement, &[], timing)
+    }
+
+    /// Like [`Self::accept`], but a declaration about every event type leaves those about the types in `beside`.
+    pub fn accept_beside(&mut self, statement: Statement, beside: &[&str], timing: &Timing) -> Result<bool, String> {
         let now = statement.at;
         self.changed_at = self.last_change(timing, now);
         self.statements.retain(|known| now < known.lapses_at(timing));
@@ -178,7 +198,7 @@ impl Usage {
         if statement.is_report() {
             self.report(statement, timing)?;
         } else {
-            self.declare(statement)?;
+            self.declare(statement, beside)?;
         }
         let changed = before != self.summary();
         if changed {
@@ -195,9 +215,11 @@ impl Usage {
         )
     }
 
-    fn declare(&mut self, new: Statement) -> Result<(), String> {
+    fn declare(&mut self, new: Statement, beside: &[&str]) -> Result<(), String> {
         let replaced = |old: &Statement| {
-            !old.is_report() && old.by == new.by && (new.needs.event.is_none() || old.needs.event == new.needs.event)
+            let stays = old.needs.event.as_deref().is_some_and(|event| beside.contains(&event));
+            let covered = old.needs.event == new.needs.event || (new.needs.event.is_none() && !stays);
+            !old.is_report() && old.by == new.by && covered
         };
         self.statements.retain(|old| !replaced(old));
         if self.statements.iter().filter(|old| !old.is_report()).count() >= MAX_STATEMENTS {
@@ -276,12 +298,17 @@ impl Usage {
 /// Hands `old`'s partitions to `new`, and says whether nothing is left of `old`.
 fn take_over(old: &mut Statement, new: &Statement, timing: &Timing) -> bool {
     let other_event = old.needs.event.as_ref().zip(new.needs.event.as_ref()).is_some_and(|(a, b)| a != b);
-    if !old.is_report() || old.has_same_author(new) || other_event || new.partitions.is_empty() {
+    let dropped =
+        old.needs.event.as_ref().is_some_and(|event| new.needs.leaves_out(event) && !old.needs.omits_own_event());
+    let lapsed = old.at + timing.stale_after < new.at;
+    // One instance makes a report for each event type, so its own go only once it has stopped renewing them.
+    let stands = if old.has_same_author(new) { !(dropped && lapsed) } else { other_event && !dropped };
+    if !old.is_report() || stands || new.partitions.is_empty() {
         return false;
     }
     if old.partitions.is_empty() {
         // A standby owns nothing to take over, so it lasts while it keeps reporting.
-        return old.at + timing.stale_after < new.at;
+        return lapsed;
     }
     old.partitions.retain(|partition| !new.partitions.contains(partition));
     old.partitions.is_empty()

@@ -22,6 +22,10 @@ fn one_declaration_gives_a_state() {
         (Amount, "reads=money requires=amount", Reading),
         (Amount, "reads=id fallbacks=amount", Reading),
         (Amount, "reads=money.value,amount fallbacks=amount", Fallback),
+        (Amount, "reads=money fallbacks=amount requires=amount.cents", Fallback),
+        (Amount, "reads=money fallbacks=amount requires=amount,amount.cents", Reading),
+        (Amount, "reads=money fallbacks=amount.unit requires=amount.cents", Reading),
+        (Amount, "reads=money requires=amount.cents", Reading),
         (Amount, "reads=money", Clear),
         (Amount, "reads=", Clear),
         (Amount, "reads=*", Unknown),
@@ -112,6 +116,13 @@ fn a_field_list_does_not_clear_an_avro_field_with_no_default() {
 }
 
 #[test]
+fn a_declaration_on_one_event_type_leaves_the_general_one_which_replaces_all() {
+    let mut world = expanded();
+    world.declare("sms", "reads=amount").declare("sms", "reads=id event=New").is("sms", Reading);
+    world.declare("sms", "reads=amount event=New").declare("sms", "reads=id").is("sms", Clear);
+}
+
+#[test]
 fn a_declaration_lapses_after_ninety_days() {
     expanded().declare("sms", "reads=money").wait("89d 23h 59m 59s").both("").wait("1s").both("group-unknown");
 }
@@ -131,6 +142,21 @@ fn a_report_lasts_until_all_its_partitions_are_taken_over() {
     world.typed("sms", "old", &[0, 1], "reads=amount").wait("30d").typed("sms", "new", &[0], "reads=money");
     world.is("sms", Reading).typed("sms", "newer", &[1], "reads=money").is("sms", Clear);
     world.typed("sms", "rolled back", &[1], "reads=amount").is("sms", Reading);
+}
+
+#[test]
+fn a_report_on_an_event_type_is_taken_over_by_one_that_leaves_the_type_out() {
+    let start = |usage: &str| empty(Event).typed("sms", "old", &[0, 1], usage).clone();
+    let mut world = start("event=Legacy");
+    world.typed("sms", "new", &[0, 1], "event=New").is("sms", Reading);
+    world.typed("sms", "new", &[0], "event=New events=New").is("sms", Reading);
+    world.typed("sms", "new", &[0, 1], "event=New events=New").is("sms", Clear);
+
+    let mut same_pod = start("event=Legacy");
+    same_pod.wait("5m").typed("sms", "old", &[0, 1], "event=New events=New").is("sms", Fallback);
+    same_pod.wait("1s").typed("sms", "old", &[0, 1], "event=New events=New").is("sms", Clear);
+
+    start("event=Legacy events=Other").typed("sms", "new", &[0, 1], "event=Other events=Other").is("sms", Reading);
 }
 
 #[test]
