@@ -62,8 +62,10 @@ pub fn examine(settings: &Settings, cluster: Option<&str>) -> anyhow::Result<Vec
     let inspector = Inspector::new(&connection)?;
     let description = inspector.cluster()?;
     let principal = format!("User:{}", own.properties().get("sasl.username").map_or("NAME", String::as_str));
+    let secured = own.properties().get("security.protocol").is_some_and(|name| !name.eq_ignore_ascii_case("plaintext"));
+    let as_administrator = if secured { " --command-config admin.properties" } else { "" };
     let grant = format!(
-        "kafka-acls.sh --bootstrap-server {} --add --allow-principal {}",
+        "kafka-acls.sh --bootstrap-server {}{as_administrator} --add --allow-principal {}",
         shell(connection.brokers()),
         shell(principal)
     );
@@ -121,6 +123,12 @@ fn examine_topics(
         (count, false) => exam.say(Health::Ok, format!("This account sees every topic ({count}).")),
     }
     let described = inspector.topics_with_rights(&names)?;
+    let leaderless = described.iter().filter(|(_, topic)| topic.as_ref().is_ok_and(|topic| !topic.has_leaders));
+    let leaderless: Vec<&str> = leaderless.map(|(name, _)| name.as_str()).collect();
+    if !leaderless.is_empty() {
+        let message = format!("A partition has no leader in {}, so verdicts there turn `stale`.", quoted(&leaderless));
+        exam.say(Health::Problem, message);
+    }
     let unreadable: Vec<&str> = described
         .iter()
         .filter(|(_, topic)| topic.as_ref().is_ok_and(|topic| topic.may_read == Some(false)))

@@ -1,5 +1,7 @@
 //! Reading messages: in full where a deprecation is open, and by sample elsewhere.
 
+mod recheck;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{ControlFlow, Range};
 use std::time::Instant;
@@ -20,7 +22,10 @@ use crate::kafka::{self, Connection, Inspector, Pace, Reader};
 const TURN_BYTES: u64 = 256 << 20;
 /// One topic's share of `sample_bytes`.
 const SAMPLE_BYTES: Range<u64> = 64 << 10..4 << 20;
-const FIRST_GUESS_AT_SIZE: u64 = 1000;
+/// What a message costs to read, however short its value.
+const SMALLEST_SIZE: u64 = 50;
+/// Partitions sampled at once.
+const WAVE: usize = 32;
 /// Partitions read in one turn. Each has a tally of its own in memory.
 const PARTITIONS_PER_TURN: usize = 128;
 
@@ -34,6 +39,8 @@ struct Worker {
     clients: Option<Clients>,
     /// Each topic's mean message size, by which bytes become offsets.
     sizes: HashMap<String, u64>,
+    /// Each topic's id and number of partitions when it was last read.
+    layouts: HashMap<String, (String, usize)>,
 }
 
 struct Clients {
@@ -50,12 +57,35 @@ struct Reading {
     waiting: Option<String>,
 }
 
-impl Worker {
-    fn new(cluster: &str, connection: &Connection) -> Self {
-        Self { cluster: cluster.to_owned(), connection: connection.clone(), clients: None, sizes: HashMap::default() }
+impl Reading {
+    fn bytes(&self) -> u64 {
+        self.surveys.iter().map(|(_, survey)| survey.bytes).sum()
     }
 
-    fn clients(&mut self) -> kafka::Result<&Clients> {
+    fn add(&mut self, other: Self) {
+        self.surveys.extend(other.surveys);
+        self.error = self.error.take().or(other.error);
+        self.waiting = self.waiting.take().or(other.waiting);
+    }
+}
+
+impl Worker {
+    fn new(cluster: &str, connection: &Connection) -> Self {
+        Self {
+            cluster: cluster.to_owned(),
+            connection: connection.clone(),
+            clients: None,
+            sizes: HashMap::default(),
+            layouts: HashMap::default(),
+        }
+    }
+
+    fn clients(&mut self, turn: &Turn) -> kafka::Result<&Clients> {
+        // A client keeps what it knows of a topic for minutes, and would ask for the wrong log or partitions.
+        let layout = (turn.topic.id.clone(), turn.topic.logs.len());
+        if self.layouts.insert(turn.name.clone(), layout.clone()).is_some_and(|known| known != layout) {
+            self.clients = None;
+        }
         let connection = &self.connection;
         let connect = || {
             Ok::<_, kafka::Error>(Clients {
@@ -68,11 +98,24 @@ impl Worker {
         Ok(self.clients.insert(clients))
     }
 
-    fn offsets_in(&self, topic: &str, bytes: u64) -> i64 {
-        (bytes / self.sizes.get(topic).copied().unwrap_or(FIRST_GUESS_AT_SIZE)).max(1) as i64
+    /// The topic's mean message size. The first time, it is taken from the last few messages of its longest log.
+    fn message_size(&mut self, app: &App, turn: &Turn) -> kafka::Result<u64> {
+        if let Some(size) = self.sizes.get(&turn.name) {
+            return Ok(*size);
+        }
+        let longest = turn.topic.partitions().max_by_key(|(_, log)| log.len());
+        let last_few = longest.map(|(partition, log)| (partition, (log.end - 4).max(log.start)..log.end));
+        let mut largest = 0;
+        self.clients(turn)?.sample.read(&turn.name, last_few.as_slice(), &app.stopping, |_, record| {
+            largest = largest.max(record.value.map_or(0, <[u8]>::len) as u64);
+            ControlFlow::Continue(())
+        })?;
+        Ok(largest.max(SMALLEST_SIZE))
     }
 
-    /// Up to `bytes` from those of `partitions` that have news, the furthest behind first.
+    /// About `bytes` from those of `partitions` that have news: first those never looked at, then the furthest behind.
+    ///
+    /// A first look is never thinned out to fit, so large messages mean fewer partitions in each turn.
     fn sample(
         &mut self,
         app: &App,
@@ -86,13 +129,24 @@ impl Worker {
                 .filter(|(new, ..)| *new > 0)
         };
         let mut behind: Vec<_> = partitions.filter_map(backlog).collect();
-        behind.sort_by_key(|(new, ..)| -new);
+        behind.sort_by_key(|(new, _, _, contents)| (contents.counted.end().is_some(), -new));
         behind.truncate(PARTITIONS_PER_TURN);
-        let messages = self.offsets_in(&turn.name, bytes / behind.len().max(1) as u64);
-        let windows = behind.iter().flat_map(|(_, partition, log, contents)| {
-            plan::sample(contents, log, messages).into_iter().map(|offsets| (*partition, offsets))
-        });
-        self.read(app, turn, &windows.collect::<Vec<_>>(), Some(bytes))
+        let (mut reading, mut waiting) = (Reading::default(), &behind[..]);
+        // The size is only an estimate, so each wave of partitions corrects it for the next.
+        while !waiting.is_empty() && reading.bytes() < bytes && reading.error.is_none() && !app.is_stopping() {
+            let (size, left) = (self.message_size(app, turn)?, bytes - reading.bytes());
+            let affordable = (left / size) as i64;
+            let least = if waiting[0].3.counted.end().is_none() { plan::LOOKS } else { 1 };
+            let each = (affordable / waiting.len() as i64).max(least);
+            let (wave, rest) = waiting.split_at(((affordable / each) as usize).clamp(1, WAVE).min(waiting.len()));
+            let windows = wave.iter().flat_map(|(_, partition, log, contents)| {
+                plan::sample(contents, log, each).into_iter().map(|offsets| (*partition, offsets))
+            });
+            let allowance = if rest.is_empty() { left } else { size * each as u64 * wave.len() as u64 };
+            reading.add(self.read(app, turn, &windows.collect::<Vec<_>>(), Some(allowance))?);
+            waiting = rest;
+        }
+        Ok(reading)
     }
 
     /// With a `budget`, each window stops once it has had its share of those bytes.
@@ -100,7 +154,7 @@ impl Worker {
         if windows.is_empty() {
             return Ok(Reading::default());
         }
-        let clients = self.clients()?;
+        let clients = self.clients(turn)?;
         let mut decoder = turn.decoder(app);
         let mut tallies: Vec<_> =
             windows.iter().map(|(partition, _)| (decoder.tally(), &turn.contents[partition].counted)).collect();
@@ -132,7 +186,7 @@ impl Worker {
             (bytes + survey.bytes, messages + survey.stretch.messages as u64)
         });
         if let Some(size) = bytes.checked_div(messages) {
-            self.sizes.insert(turn.name.clone(), size.max(50));
+            self.sizes.insert(turn.name.clone(), size.max(SMALLEST_SIZE));
         }
         Ok(reading)
     }
@@ -148,7 +202,7 @@ impl Worker {
         if windows.is_empty() {
             return Ok(Vec::new());
         }
-        let clients = self.clients()?;
+        let clients = self.clients(turn)?;
         let mut found = vec![false; windows.len()];
         let ended = clients.sample.read(&turn.name, windows, &app.stopping, |index, record| {
             found[index] |= test(index, record);
@@ -202,6 +256,8 @@ pub struct FullReader {
     unfinished: BTreeSet<String>,
     /// The bell's count when every topic was last given a turn.
     rings: u64,
+    /// When each topic's idle logs were last checked for having been rewritten.
+    rechecked: HashMap<String, Instant>,
 }
 
 impl Pass for FullReader {
@@ -233,7 +289,12 @@ impl Pass for FullReader {
 
 impl FullReader {
     pub fn new(cluster: &str, connection: &Connection) -> Self {
-        Self { worker: Worker::new(cluster, connection), unfinished: BTreeSet::new(), rings: 0 }
+        Self {
+            worker: Worker::new(cluster, connection),
+            unfinished: BTreeSet::new(),
+            rings: 0,
+            rechecked: HashMap::default(),
+        }
     }
 
     fn take_turn(&mut self, app: &App, turn: &mut Turn, has_news: bool) -> kafka::Result<Reading> {
@@ -260,63 +321,19 @@ impl FullReader {
             });
             windows.collect::<Vec<Window>>()
         };
-        let count = next(i64::from(i32::MAX)).len().clamp(1, PARTITIONS_PER_TURN);
-        let mut windows = next(self.worker.offsets_in(&turn.name, app.turn_bytes(TURN_BYTES) / count as u64));
+        let count = next(i64::from(i32::MAX)).len().min(PARTITIONS_PER_TURN);
+        let mut windows = match count {
+            0 => Vec::new(),
+            _ => next((app.turn_bytes(TURN_BYTES) / count as u64 / self.worker.message_size(app, turn)?).max(1) as i64),
+        };
         if windows.len() > count {
             // In their natural order, a busy topic's first partitions would always take the turn.
             fastrand::shuffle(&mut windows);
             windows.truncate(count);
         }
-        let reading = self.worker.read(app, turn, &windows, None)?;
-        self.check_for_truncation(app, turn, &reading)?;
+        let mut reading = self.worker.read(app, turn, &windows, None)?;
+        self.check_for_truncation(app, turn, &mut reading)?;
         Ok(reading)
-    }
-
-    /// Compaction takes messages from the middle of a log, which only fetching them again shows.
-    fn refetch_marks(&mut self, app: &App, turn: &mut Turn) -> kafka::Result<()> {
-        let marked = turn.topic.partitions().flat_map(|(partition, log)| {
-            turn.marks(partition)
-                .into_iter()
-                .flat_map(|marks| marks.marked_offsets(log))
-                .map(move |offset| (partition, offset))
-        });
-        let windows: Vec<Window> = marked
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .map(|(partition, offset)| (partition, offset..offset + 1))
-            .collect();
-        for ((partition, offsets), found) in windows.iter().zip(self.worker.find(app, turn, &windows, |_, _| true)?) {
-            if found == Some(false) {
-                turn.marks_mut(*partition).for_each(|marks| marks.compacted(offsets.start, app.now()));
-            }
-        }
-        Ok(())
-    }
-
-    /// An unclean election can cut a log and reuse its offsets. So when the leader has changed, look at the last message again.
-    fn check_for_truncation(&mut self, app: &App, turn: &mut Turn, reading: &Reading) -> kafka::Result<()> {
-        let mut doubts = BTreeSet::new();
-        for (partition, Survey { stretch, .. }) in &reading.surveys {
-            let continued = turn.marks(*partition).into_iter().filter(|marks| marks.next == stretch.offsets.start);
-            let changed = continued
-                .filter_map(|marks| marks.epoch)
-                .filter(|(_, known)| stretch.epoch.is_some_and(|(_, epoch)| epoch != *known));
-            let start = turn.topic.log(*partition).map_or(0, |log| log.start);
-            doubts.extend(changed.map(|(offset, epoch)| (*partition, offset.max(start), stretch.offsets.start, epoch)));
-        }
-        let doubts = Vec::from_iter(doubts);
-        let windows: Vec<Window> = doubts.iter().map(|(partition, from, to, _)| (*partition, *from..*to)).collect();
-        let rewritten =
-            self.worker.find(app, turn, &windows, |index, record| record.leader_epoch > Some(doubts[index].3))?;
-        for ((partition, _, next, _), _) in
-            doubts.iter().zip(rewritten).filter(|(_, rewritten)| *rewritten != Some(false))
-        {
-            let Some(log) = turn.topic.log(*partition).copied() else { continue };
-            turn.marks_mut(*partition)
-                .filter(|marks| marks.next == *next)
-                .for_each(|marks| marks.truncated(&log, app.now()));
-        }
-        Ok(())
     }
 }
 
@@ -359,7 +376,7 @@ impl Pass for Sampler {
             let Some(turn) = Turn::load(app, &cluster, name)? else { continue };
             let reading = self.worker.sample(app, &turn, turn.contents.keys().copied(), share.min(budget));
             let surveys = reading.as_ref().map_or(&[][..], |reading| &reading.surveys);
-            budget = budget.saturating_sub(surveys.iter().map(|(_, survey)| survey.bytes).sum());
+            budget = budget.saturating_sub(reading.as_ref().map_or(0, Reading::bytes));
             let reached = |partition: i32| {
                 surveys.iter().filter(|(own, _)| *own == partition).map(|(_, survey)| survey.stretch.offsets.end).max()
             };

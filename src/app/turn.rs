@@ -195,7 +195,7 @@ impl Turn {
     }
 
     fn absorb(&mut self, surveys: &[(i32, Survey)], edit: &Edit) {
-        let compacts = self.topic.retention.is_some_and(|retention| retention.compacts);
+        let compacts = self.topic.may_compact();
         for (partition, survey) in surveys {
             let Some(log) = self.topic.log(*partition) else { continue };
             let seen = Seen { log, at: self.observed_at, compacts, stale_after: edit.app.settings.stale_after };

@@ -30,6 +30,8 @@ pub fn run(arguments: &Arguments, remote: &Remote) -> anyhow::Result<Outcome> {
     }
     output::next(if healthy {
         "run `lastreader serve` with the same settings."
+    } else if findings.iter().all(|finding| finding.health != Health::Problem || finding.fix.is_none()) {
+        "put those problems right, then run this again."
     } else {
         "have a Kafka administrator run the commands above, then run this again."
     });

@@ -24,7 +24,7 @@ pub struct Marks {
     pub origin: i64,
     /// Offsets from here on are in `shapes`. Compaction can raise `low` above it.
     pub tallied_from: i64,
-    /// The offset and leader epoch of the last message read forward, by which a log that was cut and rewritten shows.
+    /// The offset and leader epoch of the newest message read, by which a log that was cut and rewritten shows.
     pub epoch: Option<(i64, i32)>,
     /// When the log was last seen to end where reading had reached.
     pub caught_up_at: Option<Time>,
@@ -208,6 +208,7 @@ impl Marks {
                 self.caught_up_at = seen.at;
             }
         } else {
+            self.epoch = self.epoch.or(stretch.epoch);
             if end <= self.tallied_from {
                 self.since_carried += if self.carries.is_some() { 0 } else { finding.since_carried };
                 self.shapes.merge(&finding.shapes);

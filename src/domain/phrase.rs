@@ -194,12 +194,13 @@ fn hidden(spots: &[BlindSpot], cluster: &str) -> Phrase {
     let action = match spots.first() {
         Some(BlindSpot::TopicsUnknown { group }) => {
             format!(
-                "Have its team run `lastreader declare {} TOPIC --reads FIELDS{}` for each topic that it reads.",
+                "Have its team run `lastreader declare {} TOPIC --reads FIELDS{}` for each topic that it reads, or delete the group if it is gone for good.",
                 shell(group),
                 cluster_flag(cluster)
             )
         }
-        _ => "Run `lastreader doctor` for the ACL to add.".to_owned(),
+        Some(BlindSpot::MayNotList) => "Run `lastreader doctor` for the ACL to add.".to_owned(),
+        _ => "Run `lastreader doctor` for the cause, and any ACL to add.".to_owned(),
     };
     phrase(format!("A reader may be missing: {}.", words::list(spots.iter().map(describe))), action)
 }

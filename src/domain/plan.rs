@@ -7,7 +7,7 @@ use super::marks::Marks;
 use super::topic::Log;
 
 /// Places at which a first sample looks into each partition.
-const LOOKS: i64 = 8;
+pub const LOOKS: i64 = 8;
 
 /// The next stretch for a set of deprecations, at most `longest` offsets. New messages come first.
 ///

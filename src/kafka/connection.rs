@@ -60,6 +60,8 @@ impl Connection {
         {
             config.set("ssl.ca.location", "probe");
         }
+        // It concerns only producers, and librdkafka refuses to start if it exceeds the size of a fetch.
+        properties.remove("message.max.bytes");
         for (name, value) in &properties {
             if let Err(KafkaError::ClientConfig(_, problem, ..)) =
                 ClientConfig::new().set(name, value).create_native_config()

@@ -46,7 +46,9 @@ impl Reader {
         };
         // The defaults pause for a second when the queue is full, and for half of one at the end of a log.
         let prompt = [("fetch.queue.backoff.ms", "1"), ("fetch.wait.max.ms", "10"), ("fetch.error.backoff.ms", "100")];
-        Ok(Self { client: connection.client(&[ahead, &prompt].concat(), RDKafkaLogLevel::Info)? })
+        // A batch too large to receive would stop the partition for good.
+        let roomy = [("receive.message.max.bytes", "2147483647")];
+        Ok(Self { client: connection.client(&[ahead, &prompt, &roomy].concat(), RDKafkaLogLevel::Info)? })
     }
 
     /// Gives `each` the messages of each window, in order, with the window's index. `Break` ends a window before its message.

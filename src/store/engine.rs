@@ -68,8 +68,9 @@ impl Store {
                 Engine::Postgres(pool(&url, setup).context("cannot connect to PostgreSQL")?)
             }
             Location::Sqlite(file) => {
+                // Keys that prove to be data are erased, and must not linger in free pages.
                 let setup = "PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON; \
-                             PRAGMA journal_size_limit = 16777216";
+                             PRAGMA journal_size_limit = 16777216; PRAGMA secure_delete = ON";
                 let open = || {
                     // First, since even choosing the journal's mode writes to the file.
                     if file.exists() {
