@@ -17,3 +17,4 @@ mod reporters;
 mod scan;
 mod status;
 mod support;
+mod verdict;

@@ -12,8 +12,8 @@ use std::fmt::Debug;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
-pub use broker::{Broker, free_port};
-pub use kafka::{Kafka, Message};
+pub use broker::{Broker, free_port, kafka_script};
+pub use kafka::{Kafka, Message, block_on};
 pub use postgres::Postgres;
 pub use server::{Engine, Output, Server, lastreader};
 
