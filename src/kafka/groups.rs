@@ -11,7 +11,7 @@ use crate::domain::group::Sighting;
 use crate::domain::words::MAX_NAME_BYTES;
 
 /// Holds the groups. No broker lists those of a partition that has no leader, and none says so.
-const OFFSETS_TOPIC: &str = "__consumer_offsets";
+pub(super) const OFFSETS_TOPIC: &str = "__consumer_offsets";
 
 #[derive(Debug, Default)]
 pub struct Groups {

@@ -11,6 +11,7 @@ use rdkafka::error::RDKafkaErrorCode;
 
 use super::connection::{Client, Connection, Context};
 use super::ffi::{Admin, ClusterDescription, TopicDescription};
+use super::groups::OFFSETS_TOPIC;
 use super::{Error, Result};
 use crate::domain::time::Span;
 use crate::domain::topic::Retention;
@@ -49,18 +50,26 @@ impl Inspector {
         Context::complaint(&self.client);
         loop {
             let timeout = started.elapsed().max(Duration::from_secs(1));
-            let error = match (Admin { timeout, ..self.admin() }).describe_cluster() {
+            let error = match self.describe_cluster(timeout) {
                 Ok(description) => return Ok(description),
                 Err(error) => error,
             };
             complaint = Context::complaint(&self.client).or(complaint);
-            if error.code != RDKafkaErrorCode::OperationTimedOut
+            if !(error.is_timeout() || error.code == RDKafkaErrorCode::BrokerTransportFailure)
                 || started.elapsed() > if complaint.is_some() { PATIENCE } else { TIMEOUT / 2 }
             {
                 let cause = complaint.unwrap_or(error.message);
                 return Err(Error::new(error.code, format!("cannot reach Kafka at {}: {cause}", self.brokers)));
             }
         }
+    }
+
+    /// librdkafka aborts the process if that answer names no broker, as a fenced broker's may. So ask safely first.
+    fn describe_cluster(&self, timeout: Duration) -> Result<ClusterDescription> {
+        if self.client.fetch_metadata(Some(OFFSETS_TOPIC), timeout)?.brokers().is_empty() {
+            return Err(Error::new(RDKafkaErrorCode::BrokerNotAvailable, "no broker is in service"));
+        }
+        Admin { timeout, ..self.admin() }.describe_cluster()
     }
 
     /// The topics that this account may describe.

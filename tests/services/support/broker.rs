@@ -12,7 +12,8 @@ use tempfile::TempDir;
 use super::{Kafka, Output, signal, until};
 
 /// After a kill, the controller refuses the broker until its last session has timed out.
-const QUICK_RESTART: [&str; 2] = ["broker.session.timeout.ms=3000", "broker.heartbeat.interval.ms=300"];
+/// A much shorter session would have a healthy broker fenced on a busy machine.
+const QUICK_RESTART: [&str; 2] = ["broker.session.timeout.ms=8000", "broker.heartbeat.interval.ms=300"];
 
 pub struct Broker {
     /// The plain listener, whose clients may do anything.
@@ -96,8 +97,8 @@ impl Broker {
     /// One of Kafka's tools, by its name under `org.apache.kafka.tools`, with `arguments` split as a shell would.
     pub fn tool(&self, class: &str, arguments: &str) -> Command {
         let mut command = kafka_script();
-        command.args(["--tool", &format!("org.apache.kafka.tools.{class}"), "--bootstrap-server", &self.address]);
-        command.args(shlex::split(arguments).unwrap());
+        command.args(["--tool", &format!("org.apache.kafka.tools.{class}")]);
+        command.args(shlex::split(arguments).unwrap()).args(["--bootstrap-server", &self.address]);
         command
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::shop::{AMOUNT, Shop, both, field_counts, old, on, times};
-use crate::support::{Broker, Engine, Kafka, until};
+use crate::support::{Broker, Engine, Kafka, Output, until};
 
 #[test]
 fn a_broker_that_goes_away_makes_the_verdict_unknown_until_it_is_back() {
@@ -16,9 +16,15 @@ fn a_broker_that_goes_away_makes_the_verdict_unknown_until_it_is_back() {
     shop.deprecate_amount("");
     shop.expect(AMOUNT, "safe");
 
+    let is_stale_for = |cause: &str| {
+        let check = until(cause, || shop.check(AMOUNT), |check| check["reasons"].to_string().contains(cause));
+        assert_eq!(check["verdict"], "unknown");
+    };
+    // It still answers, like a fenced broker, but names no broker at all.
+    Output::of(&mut broker.tool("ClusterTool", "unregister --id 1")).succeeds();
+    is_stale_for("cannot reach Kafka");
     broker.stop("KILL");
-    until("the cause", || shop.check(AMOUNT), |check| check["reasons"].to_string().contains("cannot reach Kafka"));
-    assert_eq!(shop.check(AMOUNT)["verdict"], "unknown");
+    is_stale_for("Connection refused");
     broker.resume();
     broker.await_leader(&shop.orders, 0);
     shop.write([old()]);
