@@ -51,7 +51,7 @@ impl App {
                     edit.save(&deprecation, None, "closed it".to_owned())
                 }
                 (stage, None) => Err(Error::Refused(format!(
-                    "it is at the stage `{stage}`, and can be closed once it is safe and no message has had it for {}. To drop it, withdraw it.",
+                    "it cannot be closed at the stage `{stage}`: it must be safe, and no message may have had it for {}. To give it up, run `lastreader withdraw`.",
                     deprecation.terms.quiet.max(self.settings.stale_after).roughly()
                 ))),
             }

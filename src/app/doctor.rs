@@ -202,6 +202,6 @@ fn examine_groups(exam: &mut Examination, listed: usize, spots: &[&BlindSpot]) {
         exam.say(Health::Note, message);
     }
     if spots.len() == unplaced.len() {
-        exam.say(Health::Ok, format!("Every group ({listed}) can be listed, with its offsets and members."));
+        exam.say(Health::Ok, format!("The offsets and members of every group ({listed}) can be read."));
     }
 }

@@ -30,6 +30,8 @@ pub fn run(
 ) -> anyhow::Result<Outcome> {
     let request = Answer { group, not_affected, migrating_by, retract, ..which.request(remote) };
     let assessment: Assessment = remote.client()?.post(&["answer"], &request)?;
+    let verb = if retract { "Took back" } else { "Recorded" };
+    output::sentence(format_args!("{verb} the answer of `{}`.", request.group));
     for group in assessment.groups.iter().filter(|group| group.name == request.group) {
         output::line(format_args!(
             "{}: {}",
