@@ -11,7 +11,6 @@ mod drift;
 mod example;
 mod formats;
 mod operations;
-mod outages;
 mod pipelines;
 mod reporters;
 mod scan;
