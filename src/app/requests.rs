@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Error, Result};
-use crate::domain::assessment::Assessment;
+use crate::domain::assessment::{Assessment, Heading};
 use crate::domain::label::Version;
 use crate::domain::path::Path;
 use crate::domain::reason::Step;
@@ -20,6 +20,12 @@ pub struct Target {
     pub cluster: Option<String>,
     pub topic: String,
     pub kind: Kind,
+}
+
+impl From<&Heading> for Target {
+    fn from(Heading { cluster, topic, kind, .. }: &Heading) -> Self {
+        Self { cluster: Some(cluster.clone()), topic: topic.clone(), kind: kind.clone() }
+    }
 }
 
 /// A request that names a deprecation. serde cannot refuse unknown keys beside a flattened struct, hence the macro.

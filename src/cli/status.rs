@@ -4,9 +4,8 @@ use super::Outcome;
 use super::arguments::Remote;
 use super::output::{self, BAD, BOLD, DIM, GOOD, names, plain, styled};
 use crate::api::OfGroup;
-use crate::app::views::{GroupStatus, Migration, Readership};
+use crate::app::views::{GroupStatus, Migration, Readership, Release};
 use crate::domain::label::Variant;
-use crate::domain::usage::Statement;
 use crate::domain::words;
 
 #[derive(Args)]
@@ -35,7 +34,10 @@ pub fn run(arguments: &Arguments, remote: &Remote) -> anyhow::Result<Outcome> {
     let team = status.team.as_ref().map(|team| plain(format_args!(" (team {team})"))).unwrap_or_default();
     output::line(format_args!("{}{team} {summary}", styled(BOLD, &status.group)));
     status.deprecations.iter().for_each(print_migration);
-    status.topics.iter().for_each(print_readership);
+    for own in &status.topics {
+        print_readership(own);
+        status.releases.iter().filter(|release| release.topic == own.topic).for_each(print_release);
+    }
     output::next(match status.deprecations.first().filter(|migration| migration.needs_action()) {
         Some(migration) => &migration.group.advice,
         None => "keep declaring or reporting its usage on each deploy.",
@@ -81,17 +83,19 @@ fn print_readership(own: &Readership) {
         ("  of versions", names(own.versions_ahead.iter().map(|ahead| &ahead.name).filter(labelled))),
     ];
     let rows = rows.into_iter().filter(|(label, value)| !label.starts_with(' ') || value != "-");
-    for (label, value) in rows.chain(own.usage.iter().map(|statement| (statement.source.name(), describe(statement)))) {
-        output::line(format_args!("  {} {value}", styled(DIM, format_args!("{label:<16}"))));
-    }
+    rows.for_each(|(label, value)| print_row(label, &value));
     own.draft_warning.iter().for_each(output::warning);
 }
 
-fn describe(statement: &Statement) -> String {
-    plain(format_args!(
-        "{} ({}, {})",
-        crate::app::describe_needs(&statement.needs),
-        statement.by,
-        output::ago(Some(statement.at))
-    ))
+fn print_row(label: &str, value: &str) {
+    output::line(format_args!("  {} {value}", styled(DIM, format_args!("{label:<16}"))));
+}
+
+fn print_release(own: &Release) {
+    let release = own.release.as_ref().map(|release| format!("release {release}, ")).unwrap_or_default();
+    let instances = words::list(own.instances.iter().map(|instance| &instance.name));
+    let ago = output::ago(own.instances.first().map(|instance| instance.reported_at));
+    let needs = crate::app::describe_needs(&own.needs);
+    print_row(own.source.name(), &plain(format_args!("{needs} ({release}{instances}, {ago})")));
+    own.contradictions.iter().for_each(|sentence| print_row("", &styled(BAD, sentence)));
 }

@@ -43,6 +43,7 @@ impl CheckResult {
 pub struct DeprecationView {
     pub assessment: Assessment,
     pub partitions: Vec<PartitionView>,
+    pub partition_count: usize,
     pub shapes: Shapes,
     pub history: Vec<Change>,
 }
@@ -63,8 +64,9 @@ pub struct PartitionView {
     pub positions: BTreeMap<String, i64>,
 }
 
-fn partitions(evidence: &Evidence) -> Vec<PartitionView> {
-    let views = evidence.partitions().map(|(partition, log, marks)| {
+fn partitions(evidence: &Evidence, size: usize, page: usize) -> Vec<PartitionView> {
+    let last_page = evidence.topic.logs.len().saturating_sub(1) / size;
+    let views = evidence.partitions().skip(page.min(last_page) * size).take(size).map(|(partition, log, marks)| {
         let retained = |mark: Option<Mark>| mark.filter(|mark| mark.is_in(log));
         let readers = evidence.readers.iter().filter(|reader| reader.counts());
         PartitionView {
@@ -116,13 +118,19 @@ impl App {
     }
 
     pub fn deprecation_view(&self, id: &str) -> Result<DeprecationView> {
+        self.deprecation_view_in_pages(id, usize::MAX, 0)
+    }
+
+    /// With only one page of its partitions, counted from 0.
+    pub fn deprecation_view_in_pages(&self, id: &str, size: usize, page: usize) -> Result<DeprecationView> {
         self.store.read(|db| {
             let view = self.judge_by_id(db, id, |judgement| {
                 let mut shapes = Shapes::default();
                 judgement.evidence.marks.iter().for_each(|marks| shapes.merge(&marks.shapes));
                 DeprecationView {
                     assessment: Assessment::of(judgement),
-                    partitions: partitions(&judgement.evidence),
+                    partitions: partitions(&judgement.evidence, size, page),
+                    partition_count: judgement.evidence.topic.logs.len(),
                     shapes,
                     history: Vec::new(),
                 }

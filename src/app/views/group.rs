@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::HISTORY_LENGTH;
+use super::release::{self, Release};
 use crate::app::dossier::Dossier;
 use crate::app::{App, Error, Result};
 use crate::domain::assessment::{GroupVerdict, Heading, StepVerdict};
@@ -36,6 +37,8 @@ pub struct GroupStatus {
     pub ok: bool,
     pub deprecations: Vec<Migration>,
     pub topics: Vec<Readership>,
+    /// Its usage, release by release.
+    pub releases: Vec<Release>,
     pub history: Vec<Change>,
 }
 
@@ -52,7 +55,7 @@ pub struct Migration {
 
 impl Migration {
     pub fn needs_action(&self) -> bool {
-        self.group.holds_up || self.group.at_risk || self.group.broken
+        self.group.needs_action()
     }
 }
 
@@ -149,19 +152,17 @@ impl App {
         let cluster = self.cluster_name(cluster)?;
         words::check_name("group", group).map_err(Error::Invalid)?;
         self.store.read(|db| {
-            let (mut deprecations, mut topics) = (Vec::new(), Vec::new());
+            let (mut deprecations, mut topics, mut releases) = (Vec::new(), Vec::new(), Vec::new());
             for topic in topics_read_by(db, cluster, group)? {
                 let dossier = Dossier::load(db, cluster, &topic)?;
                 let contents = db.contents(cluster, &topic)?;
                 let is_own =
                     |name: &str| name == group || (words::matches_pattern(name, group) && !words::is_pattern(group));
-                topics.extend(
-                    dossier
-                        .readers(self)
-                        .iter()
-                        .filter(|reader| is_own(reader.name))
-                        .map(|reader| self.readership(&topic, reader, &dossier, &contents)),
-                );
+                for reader in dossier.readers(self).iter().filter(|reader| is_own(reader.name)) {
+                    let readership = self.readership(&topic, reader, &dossier, &contents);
+                    releases.extend(release::releases(&topic, &readership.usage, &dossier.census));
+                    topics.push(readership);
+                }
                 for assessment in self.assess_topic(db, &dossier, cluster, &topic)? {
                     let migrations = assessment.groups.iter().filter(|own| is_own(&own.name)).map(|own| Migration {
                         deprecation: assessment.deprecation.clone(),
@@ -188,6 +189,7 @@ impl App {
                 ok: !deprecations.iter().any(Migration::needs_action),
                 deprecations,
                 topics,
+                releases,
                 history: db.history(HistoryOf::Group { cluster, group }, HISTORY_LENGTH)?,
             })
         })

@@ -3,12 +3,19 @@
 mod deprecation;
 mod group;
 pub mod links;
+mod matrix;
+mod outline;
+mod release;
+mod team;
 mod topic;
 mod vitals;
 
 pub use deprecation::{CheckResult, DeprecationView, PartitionView};
 pub(super) use group::topics_read_by;
 pub use group::{Ahead, GroupStatus, GroupSummary, Migration, Readership};
+pub use matrix::{Cell, Use};
+pub use outline::{Burden, Outline, Outlook};
+pub use release::{Instance, Release};
 pub use topic::{ClusterView, FieldView, TopicList, TopicSummary, TopicView, VariantView};
 pub use vitals::{Progress, ReaderState, Vitals};
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::HISTORY_LENGTH;
 use super::group::Readership;
-use crate::app::dossier::Dossier;
+use crate::app::dossier::{Dossier, known_topic};
 use crate::app::{App, Result};
 use crate::domain::assessment::Assessment;
 use crate::domain::census::{FieldCensus, Sightings};
@@ -208,6 +208,17 @@ impl App {
                 history: db.history(HistoryOf::Topic { cluster, topic: name }, HISTORY_LENGTH)?,
             })
         })
+    }
+
+    /// The fields, versions and event types that a topic has had.
+    pub fn names_in(&self, cluster: &str, topic: &str) -> Result<Vec<String>> {
+        let cluster = self.cluster_name(Some(cluster))?;
+        let census =
+            self.store.read(|db| known_topic(db, cluster, topic).and_then(|_| Ok(db.census(cluster, topic)?)))?;
+        let labels =
+            census.variants.keys().flat_map(|own| [own.event.clone(), own.version.as_ref().map(ToString::to_string)]);
+        let labels: std::collections::BTreeSet<_> = labels.flatten().collect();
+        Ok(census.fields().keys().map(Path::to_string).chain(labels).collect())
     }
 
     fn field_view(&self, path: Path, seen: &FieldCensus, dossier: &Dossier, readers: &[Reader]) -> FieldView {

@@ -9,7 +9,12 @@ use super::Shown;
 use crate::domain::deprecation::digest;
 use crate::web::error::Failure;
 
-const STYLE: &str = concat!(include_str!("../../../assets/base.css"), include_str!("../../../assets/parts.css"));
+const STYLE: &str = concat!(
+    include_str!("../../../assets/base.css"),
+    include_str!("../../../assets/parts.css"),
+    include_str!("../../../assets/pages.css"),
+    include_str!("../../../assets/charts.css")
+);
 
 /// Each one's name, type and text.
 const ASSETS: [(&str, &str, &str); 3] = [

@@ -1,14 +1,14 @@
 //! Changes in the live stream.
 
-use actix_web::http::header::LOCATION;
-use actix_web::{HttpResponse, web};
+use actix_web::web;
 use askama::Template;
 use serde::Deserialize;
 
+use super::form::go_to;
 use super::{Page, Shown, filters, show};
+use crate::app::Actor;
 use crate::app::drift::{DriftQuery, FindingView, MAX_LISTED};
 use crate::app::views::links;
-use crate::app::{Actor, Owned};
 use crate::web::extract::Query;
 
 pub fn routes(config: &mut web::ServiceConfig) {
@@ -35,7 +35,7 @@ struct Origin {
 
 impl Page {
     pub fn may_close(&self, view: &FindingView) -> bool {
-        self.actor.as_ref().is_some_and(|actor| self.app.may_change(actor, Owned::Topic(&view.finding.topic)))
+        self.may_change_topic(&view.finding.topic)
     }
 }
 
@@ -47,14 +47,10 @@ async fn list(page: Page) -> Shown {
 
 async fn dismiss(page: Page, actor: Actor, id: web::Path<String>, Query(origin): Query<Origin>) -> Shown {
     let FindingView { finding, .. } = page.ask(move |app| app.dismiss_finding(&id, &actor)).await?;
-    see(if origin.on_topic { links::topic(&finding.cluster, &finding.topic) } else { "/drift".to_owned() })
+    go_to(&if origin.on_topic { links::topic(&finding.cluster, &finding.topic) } else { "/drift".to_owned() })
 }
 
 async fn deprecate(page: Page, actor: Actor, id: web::Path<String>) -> Shown {
     let view = page.ask(move |app| app.deprecate_finding(&id, &actor)).await?;
-    see(view.deprecation.map_or("/drift".to_owned(), |id| links::deprecation(&id)))
-}
-
-fn see(link: String) -> Shown {
-    Ok(HttpResponse::SeeOther().insert_header((LOCATION, link)).finish())
+    go_to(&view.deprecation.map_or("/drift".to_owned(), |id| links::deprecation(&id)))
 }

@@ -11,6 +11,18 @@ pub fn prose(text: impl Display, _: &dyn Values) -> Result<Safe<String>> {
     marked_up(&text.to_string()).map(Safe)
 }
 
+/// A sentence without its backticks, for a title or a label.
+#[askama::filter_fn]
+pub fn plain(text: impl Display, _: &dyn Values) -> Result<String> {
+    Ok(text.to_string().replace('`', ""))
+}
+
+/// A place or a length in a drawing.
+#[askama::filter_fn]
+pub fn percent(value: impl Display, _: &dyn Values) -> Result<String> {
+    Ok(format!("{value:.2}%"))
+}
+
 /// An error's message, with a capital and a full stop.
 #[askama::filter_fn]
 pub fn sentence(text: impl Display, _: &dyn Values) -> Result<String> {
@@ -25,7 +37,7 @@ pub fn badge(word: impl Display, _: &dyn Values) -> Result<Safe<String>> {
     Ok(Safe(format!(r#"<span class="badge is-{}">{word}</span>"#, word.replace(' ', "-"))))
 }
 
-fn capitalised(text: &str) -> String {
+pub(super) fn capitalised(text: &str) -> String {
     let mut letters = text.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }

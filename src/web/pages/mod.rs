@@ -1,10 +1,34 @@
 //! The dashboard. Each page is an askama struct beside its handler, with a [`Page`] in its field `page`.
 
+mod actions;
 mod alerts;
 mod assets;
+mod chart;
+mod deprecate;
+mod deprecation;
 mod drift;
+mod export;
 pub mod filters;
+mod form;
+mod groups;
+mod home;
+mod listing;
 mod page;
+mod teams;
+mod topics;
+mod wording;
+
+/// What handlers and the macros of `parts.html` use.
+mod prelude {
+    pub(super) use actix_web::web;
+    pub(super) use askama::Template;
+
+    pub(super) use super::listing::{Paged, Tab};
+    pub(super) use super::{Page, Shown, filters, show, show_as, wording};
+    pub(super) use crate::app::App;
+    pub(super) use crate::app::views::links;
+    pub(super) use crate::domain::words;
+}
 
 use actix_web::body::MessageBody;
 use actix_web::dev::{ServiceRequest, ServiceResponse};
@@ -21,6 +45,21 @@ use crate::api::PREFIX;
 pub fn routes(config: &mut web::ServiceConfig) {
     drift::routes(config);
     alerts::routes(config);
+    config
+        .route("/", web::get().to(home::home))
+        .route("/deprecations.csv", web::get().to(home::csv))
+        .route("/deprecations/{id}", web::get().to(deprecation::deprecation))
+        .service(web::resource("/deprecate").get(deprecate::new).post(deprecate::create))
+        .service(web::resource("/deprecations/{id}/edit").get(deprecate::edit).post(deprecate::update))
+        .service(web::resource(actions::ROUTE).get(actions::ask).post(actions::act))
+        .service(web::resource("/retire").get(actions::ask_to_retire).post(actions::retire))
+        .route("/topics", web::get().to(topics::list))
+        .route("/topics/{cluster}/{topic}", web::get().to(topics::topic))
+        .route("/topics/{cluster}/{topic}/fields.csv", web::get().to(topics::csv))
+        .route("/groups", web::get().to(groups::list))
+        .route("/group", web::get().to(groups::group))
+        .route("/teams", web::get().to(teams::list))
+        .route("/team", web::get().to(teams::team));
     config.route("/assets/{name}", web::get().to(assets::serve)).default_service(web::to(no_such_page));
 }
 

@@ -9,7 +9,7 @@ use actix_web::{FromRequest, HttpMessage, HttpRequest, HttpResponse, web};
 use askama::Template;
 use askama::filters::Safe;
 
-use crate::app::{self, Actor, App};
+use crate::app::{self, Actor, App, Owned};
 use crate::domain::time::{self, Time};
 use crate::web::access::SignedIn;
 use crate::web::error::Failure;
@@ -71,6 +71,31 @@ impl Page {
     /// Seconds between refreshes. The answer to a form cannot be fetched again.
     pub fn refresh_seconds(&self) -> Option<u64> {
         (self.method == Method::GET).then(|| self.app.settings.refresh.duration().as_secs().clamp(2, 30))
+    }
+
+    pub(super) fn parameters(&self) -> url::form_urlencoded::Parse<'_> {
+        url::form_urlencoded::parse(self.uri.query().unwrap_or_default().as_bytes())
+    }
+
+    /// This page's path and query, for a form to come back to.
+    pub fn here(&self) -> &str {
+        self.uri.path_and_query().map_or("/", |here| here.as_str())
+    }
+
+    pub fn has_clusters(&self) -> bool {
+        self.app.settings.clusters.len() > 1
+    }
+
+    pub fn may_change_topic(&self, topic: &str) -> bool {
+        self.actor.as_ref().is_some_and(|actor| self.app.may_change(actor, Owned::Topic(topic)))
+    }
+
+    pub fn may_act_for(&self, group: &str) -> bool {
+        self.actor.as_ref().is_some_and(|actor| self.app.may_change(actor, Owned::Group(group)))
+    }
+
+    pub fn date(&self, moment: &Time) -> String {
+        time::date(*moment, self.now)
     }
 
     pub fn asset(&self, name: &str) -> String {

@@ -2,7 +2,6 @@
 
 #[allow(dead_code)]
 mod broker;
-#[allow(dead_code)]
 pub mod browser;
 mod kafka;
 mod postgres;
