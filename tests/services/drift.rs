@@ -140,16 +140,21 @@ fn the_dashboard_dismisses_one_finding_and_deprecates_another() {
     feed(&kafka, &server, &topic, vec![json!({"orderId": 101, "total": 1200, "fax": "none"}); 40], 80);
 
     let browser = Browser::start(Scripts::On);
-    browser.open(&format!("{}/drift", server.url));
+    browser.open(&server.url);
+    browser.expect("#drift", "2 unplanned changes");
+    browser.follow("#drift a");
     browser.expect("[data-id=hits]", "<b>sms");
     browser.assert_accessible();
     browser.follow("[data-id=deprecate-finding]");
     let check = server.check(&format!("{topic} --field order_id"));
     assert!(browser.url().ends_with(check["deprecation"]["id"].as_str().unwrap()), "{check}");
 
-    browser.open(&format!("{}/drift", server.url));
+    let topic_page = format!("{}/topics/default/{topic}", server.url);
+    browser.open(&topic_page);
     browser.expect("[data-id=change]", "total has values about 100 times larger");
     browser.follow("[data-id=dismiss]");
+    assert_eq!(browser.url(), topic_page);
+    browser.open(&format!("{}/drift", server.url));
     browser.expect("[data-id=no-drift] h2", "No change is open");
     browser.assert_accessible();
     server.ok("drift");

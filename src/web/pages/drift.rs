@@ -1,14 +1,11 @@
 //! Changes in the live stream.
 
-use actix_web::web;
-use askama::Template;
 use serde::Deserialize;
 
 use super::form::go_to;
-use super::{Page, Shown, filters, show};
+use super::prelude::*;
 use crate::app::Actor;
 use crate::app::drift::{DriftQuery, FindingView, MAX_LISTED};
-use crate::app::views::links;
 use crate::web::extract::Query;
 
 pub fn routes(config: &mut web::ServiceConfig) {
@@ -22,8 +19,9 @@ pub fn routes(config: &mut web::ServiceConfig) {
 #[template(path = "drift.html")]
 struct DriftPage {
     page: Page,
-    open: Vec<FindingView>,
-    closed: Vec<FindingView>,
+    is_cut_short: bool,
+    open: Paged<FindingView>,
+    closed: Paged<FindingView>,
 }
 
 /// Which page a form was on.
@@ -33,16 +31,16 @@ struct Origin {
     on_topic: bool,
 }
 
-impl Page {
-    pub fn may_close(&self, view: &FindingView) -> bool {
-        self.may_change_topic(&view.finding.topic)
-    }
-}
-
 async fn list(page: Page) -> Shown {
     let all = page.ask(|app| app.findings(&DriftQuery { all: true, ..DriftQuery::default() })).await?;
-    let (open, closed) = all.into_iter().partition(|view| view.finding.closed.is_none());
-    show(&DriftPage { page, open, closed })
+    let (open, closed): (Vec<_>, Vec<_>) = all.into_iter().partition(|view| view.finding.closed.is_none());
+    let is_cut_short = open.len() >= MAX_LISTED;
+    show(&DriftPage {
+        is_cut_short,
+        open: page.paged("open", 20, open),
+        closed: page.paged("closed", 25, closed),
+        page,
+    })
 }
 
 async fn dismiss(page: Page, actor: Actor, id: web::Path<String>, Query(origin): Query<Origin>) -> Shown {

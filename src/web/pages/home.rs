@@ -27,6 +27,7 @@ const FILTERS: [Filter<Outline>; 6] = [
 struct Home {
     clusters: Vec<ClusterView>,
     has_any: bool,
+    open_findings: i64,
     safe: Leading<Outline>,
     waiting: Leading<Outline>,
     /// Deprecations that are blocked or unknown.
@@ -106,6 +107,7 @@ pub async fn home(page: Page) -> Shown {
         axis: Axis::ahead(&list.items, page.now),
         clusters,
         has_any,
+        open_findings: page.ask(App::count_open_findings).await?,
         safe,
         waiting,
         held,
