@@ -13,7 +13,7 @@ pub const MAX_REQUEST_BYTES: usize = 4 << 20;
 pub const ACTOR_HEADER: &str = "x-lastreader-actor";
 
 /// The body of every 4xx and 5xx.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Problem {
     pub error: String,
     /// For a manifest, the entry at fault, such as `deprecations[2]`.
@@ -21,37 +21,39 @@ pub struct Problem {
     pub entry: Option<String>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 pub struct InCluster {
     pub cluster: Option<String>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 pub struct OfGroup {
     pub cluster: Option<String>,
     pub group: String,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Accepted {
     pub effect: Effect,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct UsageAccepted {
     pub effect: Effect,
     /// Set when the group depends on draft fields.
     pub warning: Option<String>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Retired {
     pub topics: Vec<String>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct ManifestResult {
     pub entries: Vec<Applied>,
 }

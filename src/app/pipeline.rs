@@ -27,10 +27,13 @@ use crate::domain::verdict::Judgement;
 use crate::store::Db;
 
 /// What producers may still be writing to a topic, and the settings by which it was read.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Live {
+    /// In a form that only the same release of the command line reads.
+    #[schema(value_type = Object)]
     pub census: Census,
     /// What the log still holds, however old.
+    #[schema(value_type = Object)]
     pub in_log: Census,
     pub drafts: Drafts,
     pub event: Option<Source>,
@@ -52,7 +55,7 @@ impl Live {
 }
 
 /// Asks whether deprecations clear what a change takes away.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Gate {
     pub cluster: Option<String>,
@@ -62,7 +65,7 @@ pub struct Gate {
 }
 
 /// Asks whether a release with this usage could read all that is retained.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DryRun {
     pub usage: UsageReport,
@@ -71,13 +74,14 @@ pub struct DryRun {
     pub accepts: BTreeMap<Path, Types>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct DryRunResult {
     /// The worst finding's level.
     pub readable: Readable,
     pub findings: Vec<Finding>,
     /// The share of the log that has been read.
     pub coverage: f64,
+    #[schema(value_type = Option<DateTime>)]
     pub as_of: Option<Time>,
 }
 

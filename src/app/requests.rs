@@ -32,9 +32,11 @@ impl From<&Heading> for Target {
 macro_rules! targeted {
     ($(#[$doc:meta])* $name:ident { $($(#[$meta:meta])* $field:ident: $type:ty,)* }) => {
         $(#[$doc])*
-        #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+        #[derive(Clone, Debug, Default, Serialize, Deserialize, utoipa::ToSchema, utoipa::IntoParams)]
         #[serde(deny_unknown_fields)]
+        #[into_params(parameter_in = Query)]
         pub struct $name {
+            /// Needed only where there are several.
             pub cluster: Option<String>,
             pub topic: String,
             pub field: Option<Path>,
@@ -42,7 +44,9 @@ macro_rules! targeted {
             pub event: Option<String>,
             #[serde(default)]
             pub whole_topic: bool,
+            /// A field that is to become required.
             pub require: Option<Path>,
+            /// Narrows it to one event type.
             pub in_event: Option<String>,
             $($(#[$meta])* #[serde(default)] pub $field: $type,)*
         }
@@ -113,7 +117,7 @@ targeted! {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Retire {
     pub cluster: Option<String>,
@@ -124,7 +128,7 @@ pub struct Retire {
 }
 
 /// A declaration, or a running consumer's report.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct UsageReport {
     pub group: String,
@@ -149,7 +153,7 @@ pub struct UsageReport {
 }
 
 /// Deprecations and declarations, applied together or not at all. A setting that is left out takes its default.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Manifest {
     pub deprecations: Vec<Deprecate>,
@@ -157,7 +161,7 @@ pub struct Manifest {
     pub dry_run: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Effect {
     Created,
@@ -165,13 +169,13 @@ pub enum Effect {
     Unchanged,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Deprecated {
     pub effect: Effect,
     pub assessment: Assessment,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Applied {
     pub effect: Effect,
     /// Names are in backticks.

@@ -65,7 +65,7 @@ fn fetch(table: &Map<String, Value>) -> Option<Result<String, String>> {
     let place = place.as_str()?;
     let text = match kind.as_str() {
         "file" => super::read_text(&FOLDER.with_borrow(|folder| folder.join(place)))
-            .map(|text| text.trim_end_matches(['\r', '\n']).to_owned())
+            .map(|text| text.trim_end().to_owned())
             .map_err(|error| format!("{error:#}")),
         "env" => std::env::var(place).map_err(|_| format!("the variable {place} is not set")),
         _ => return None,
@@ -114,7 +114,8 @@ mod tests {
     fn a_file_gives_one_secret_however_it_was_saved() {
         let text =
             "database.file = 'secret'\n[clusters.a]\nsasl.password.file = 'secret'\n'ssl.key.password'.file = 'secret'";
-        for saved in [&b" p w"[..], b" p w\n", b" p w\r\n\r\n", b"\xef\xbb\xbf p w\n", b"\xff\xfe \0p\0 \0w\0\r\0\n\0"]
+        for saved in
+            [&b" p w"[..], b" p w\n", b" p w \r\n \r\n", b"\xef\xbb\xbf p w\n", b"\xff\xfe \0p\0 \0w\0\r\0\n\0"]
         {
             let settings = load(text, saved).unwrap();
             let properties = settings.clusters["a"].properties();

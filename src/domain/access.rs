@@ -7,19 +7,22 @@ use serde::{Deserialize, Serialize};
 use super::time::Time;
 
 /// All that is known of a token but its secret.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Token {
     pub name: String,
     pub role: TokenRole,
     pub teams: BTreeSet<String>,
     pub created_by: String,
+    #[schema(value_type = DateTime)]
     pub created_at: Time,
+    #[schema(value_type = Option<DateTime>)]
     pub expires_at: Option<Time>,
     pub revoked_by: Option<String>,
+    #[schema(value_type = Option<DateTime>)]
     pub revoked_at: Option<Time>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum TokenRole {
     /// Sees everything and changes nothing

@@ -12,11 +12,12 @@ use super::time::{self, Time};
 use super::verdict::{self, Judgement, Stage};
 use super::{advice, phrase};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Assessment {
     pub deprecation: Heading,
     pub stage: Stage,
     /// When groups, offsets and messages had last all been read.
+    #[schema(value_type = Option<DateTime>)]
     pub as_of: Option<Time>,
     /// Missing for a newly required field.
     pub stop_writing: Option<StepVerdict>,
@@ -26,7 +27,7 @@ pub struct Assessment {
     pub notes: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Heading {
     pub id: String,
     pub cluster: String,
@@ -39,20 +40,25 @@ pub struct Heading {
     pub arguments: String,
     pub terms: Terms,
     pub sources: Sources,
+    #[schema(value_type = DateTime)]
     pub opened_at: Time,
+    #[schema(value_type = Option<DateTime>)]
     pub closed_at: Option<Time>,
+    #[schema(value_type = Option<DateTime>)]
     pub reopened_at: Option<Time>,
     pub waivers: Vec<Waiver>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct StepVerdict {
     pub verdict: Level,
     pub step: Step,
     /// One sentence: whether the step may be taken, or when.
     pub summary: String,
     /// While blocked or unknown, the date if everyone acted today.
+    #[schema(value_type = Option<DateTime>)]
     pub earliest: Option<Time>,
+    #[schema(value_type = Option<DateTime>)]
     pub latest: Option<Time>,
     pub reasons: Vec<Reason>,
     /// Reasons that would hold but for a waiver.
@@ -61,7 +67,7 @@ pub struct StepVerdict {
     pub arithmetic: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Reason {
     pub code: Code,
     pub level: Level,
@@ -70,11 +76,13 @@ pub struct Reason {
     pub fact: String,
     pub action: String,
     pub group: Option<String>,
+    #[schema(value_type = Option<DateTime>)]
     pub earliest: Option<Time>,
+    #[schema(value_type = Option<DateTime>)]
     pub latest: Option<Time>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct GroupVerdict {
     pub name: String,
     pub state: State,
@@ -89,6 +97,7 @@ pub struct GroupVerdict {
     pub matches: Vec<String>,
     /// What the state rests on, to follow the name.
     pub evidence: String,
+    #[schema(value_type = Option<DateTime>)]
     pub evidence_at: Option<Time>,
     /// What its team should do.
     pub advice: String,

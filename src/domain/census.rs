@@ -62,10 +62,12 @@ pub struct SchemaField {
 }
 
 /// How many messages, and the timestamps of the first and last.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Sightings {
     pub count: u64,
+    #[schema(value_type = DateTime)]
     pub first_seen: Time,
+    #[schema(value_type = DateTime)]
     pub last_seen: Time,
 }
 

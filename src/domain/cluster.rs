@@ -6,14 +6,17 @@ use serde::{Deserialize, Serialize};
 
 use super::time::{Span, Time};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(default)]
 pub struct Cluster {
     pub id: Option<String>,
     /// When the last successful pass began.
+    #[schema(value_type = Option<DateTime>)]
     pub observed_at: Option<Time>,
+    #[schema(value_type = Option<DateTime>)]
     pub watched_since: Option<Time>,
     /// When the list of groups was last complete.
+    #[schema(value_type = Option<DateTime>)]
     pub listed_at: Option<Time>,
     pub blind_spots: BTreeSet<BlindSpot>,
     /// The groups come from lastreader's settings.
@@ -43,7 +46,7 @@ impl Default for Cluster {
 }
 
 /// A way in which a reader could be missing from what lastreader knows.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "kebab-case", tag = "kind")]
 pub enum BlindSpot {
     /// Without Describe on the cluster, brokers leave groups out and say nothing.

@@ -10,7 +10,7 @@ use super::stance::{Field, Stance, stance};
 use super::subject::Subject;
 use super::time::Time;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Dependents {
     /// The groups whose usage needs it.
     pub read_by: Vec<String>,

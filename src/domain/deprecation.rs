@@ -37,13 +37,14 @@ pub struct Deprecation {
     pub verdicts: BTreeMap<Step, Level>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Terms {
     /// How long all must have been well before it counts.
     pub quiet: Span,
     /// A margin after the last old message has left the log.
     pub rollout: Span,
     /// The date promised to consumers.
+    #[schema(value_type = Option<DateTime>)]
     pub not_before: Option<Time>,
     /// False when nobody rereads the topic, so old messages count only until every group has passed them.
     pub replay: bool,
@@ -71,25 +72,30 @@ impl Default for Terms {
 }
 
 /// A team's word on one deprecation.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[schema(as = GivenAnswer)]
 pub struct Answer {
     /// Missing for "not affected".
+    #[schema(value_type = Option<DateTime>)]
     pub migrating_by: Option<Time>,
     pub by: String,
+    #[schema(value_type = DateTime)]
     pub at: Time,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Waiver {
     pub excuses: Excused,
     pub because: String,
+    #[schema(value_type = DateTime)]
     pub until: Time,
     pub by: String,
+    #[schema(value_type = DateTime)]
     pub at: Time,
 }
 
 /// What a waiver covers: only what was known when it was given.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "kebab-case", tag = "kind")]
 pub enum Excused {
     Group { group: String, state: State, strict: bool },

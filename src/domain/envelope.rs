@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::path::{Path, Segment};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Envelope {
     CloudEvents,

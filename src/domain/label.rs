@@ -85,7 +85,7 @@ pub fn same_event_loosely(a: &str, b: &str) -> bool {
 }
 
 /// One event type at one version. Either may be missing.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Variant {
     pub event: Option<String>,
     pub version: Option<Version>,
@@ -169,7 +169,7 @@ impl<'de> Deserialize<'de> for Source {
 }
 
 /// Where to look for each label. The first source that a message has wins.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Sources {
     pub event: Vec<Source>,
     pub version: Vec<Source>,

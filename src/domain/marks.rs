@@ -44,15 +44,20 @@ pub struct Marks {
 }
 
 /// The newest message of some sort.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Mark {
     pub offset: i64,
+    #[schema(value_type = DateTime)]
     pub timestamp: Time,
     /// The largest timestamp at or before it: retention counts from here.
+    #[schema(value_type = DateTime)]
     pub expires_from: Time,
     /// The last time that any such message was written.
+    #[schema(value_type = DateTime)]
     pub written_at: Time,
+    #[schema(value_type = DateTime)]
     pub found_at: Time,
+    #[schema(value_type = Option<DateTime>)]
     pub left_at: Option<Time>,
 }
 

@@ -90,7 +90,7 @@ pub struct Outcome {
 }
 
 /// Messages over time: those that need the old code, those that suit both, and those without the old thing.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Shapes {
     pub old: Series,
     pub both: Series,

@@ -10,7 +10,7 @@ use super::path::{Path, Segment};
 use super::usage::Needs;
 
 /// Where a Protobuf field is on the wire.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Numbered {
     /// The outermost message's full name.

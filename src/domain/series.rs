@@ -7,7 +7,7 @@ use super::time::{self, Span, Time};
 const MAX_BUCKETS: usize = 96;
 
 /// Buckets double in width whenever there are too many, so the result does not depend on the order of adding.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Series {
     /// A bucket is `1024 << doublings` milliseconds wide.
     doublings: u32,

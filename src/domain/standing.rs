@@ -12,7 +12,7 @@ use super::time::Time;
 use super::usage::{Statement, Usage, UsageSource};
 
 /// Later is worse, apart from `Waived`, which only stands in for the others in what is shown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
     Waived,

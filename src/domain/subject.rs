@@ -8,7 +8,7 @@ use super::label::Version;
 use super::path::Path;
 use super::words::{self, shell};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "kebab-case", tag = "kind")]
 pub enum Subject {
     Field { path: Path, replacement: Option<Path> },
@@ -19,7 +19,7 @@ pub enum Subject {
 }
 
 /// A subject as commands, requests and files name it: exactly one of the first five.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Kind {
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -105,7 +105,7 @@ impl Log {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Retention {
     /// `retention.ms`, if it is limited and the cleanup policy includes `delete`.
     pub time: Option<Span>,

@@ -21,7 +21,7 @@ pub const MAX_STATEMENTS: usize = 200;
 const MAX_FOLDED: usize = 20;
 const EARLIER_INSTANCES: &str = "(earlier instances)";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum UsageSource {
     Declared,
@@ -36,7 +36,7 @@ impl UsageSource {
 }
 
 /// A missing list is silence, which is not the same as an empty one.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(default)]
 pub struct Needs {
     /// The one event type that this is about.
@@ -95,13 +95,14 @@ impl Needs {
 }
 
 /// One declaration, or one instance's last report.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Statement {
     pub source: UsageSource,
     /// The declarer, or the instance.
     pub by: String,
     pub release: Option<String>,
     pub partitions: BTreeSet<i32>,
+    #[schema(value_type = DateTime)]
     pub at: Time,
     pub needs: Needs,
 }
@@ -138,10 +139,11 @@ impl Statement {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Retirement {
     pub because: String,
     pub by: String,
+    #[schema(value_type = DateTime)]
     pub at: Time,
 }
 

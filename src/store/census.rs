@@ -29,7 +29,7 @@ struct Cached {
 }
 
 /// What lists of topics show, stored beside the census so that they need not load it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(default)]
 pub struct CensusSummary {
     /// Messages read.

@@ -10,8 +10,9 @@ use super::schema::history;
 use super::{Db, Result};
 use crate::domain::time::Time;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Change {
+    #[schema(value_type = DateTime)]
     pub at: Time,
     pub actor: String,
     pub cluster: String,

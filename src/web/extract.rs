@@ -72,7 +72,7 @@ impl<T: DeserializeOwned> FromRequest for Query<T> {
     }
 }
 
-/// A form that was posted from one of this server's own pages.
+/// A posted form. The guard has seen to it that it came from one of this server's own pages.
 pub struct Form<T>(pub T);
 
 impl<T: DeserializeOwned> FromRequest for Form<T> {
@@ -80,28 +80,7 @@ impl<T: DeserializeOwned> FromRequest for Form<T> {
     type Future = Pin<Box<dyn Future<Output = Result<Self, Failure>>>>;
 
     fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
-        let is_cross_site = is_cross_site(request);
         let payload = web::Payload::from_request(request, payload);
-        Box::pin(async move {
-            if is_cross_site {
-                return Err(Failure::new(
-                    StatusCode::FORBIDDEN,
-                    "this form was sent from another site, so nothing was changed",
-                ));
-            }
-            from_pairs(&read_body(payload.await).await?).map(Self)
-        })
-    }
-}
-
-/// Browsers send `Sec-Fetch-Site` over HTTPS and to loopback, and `Origin` with every POST. A page can forge neither.
-fn is_cross_site(request: &HttpRequest) -> bool {
-    let header = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
-    match (header("sec-fetch-site"), header("origin")) {
-        (Some(site), _) => !matches!(site, "same-origin" | "none"),
-        (None, Some(origin)) => {
-            origin.split_once("://").is_none_or(|(_, host)| host != request.connection_info().host())
-        }
-        (None, None) => false,
+        Box::pin(async move { from_pairs(&read_body(payload.await).await?).map(Self) })
     }
 }

@@ -6,6 +6,7 @@ pub mod error;
 pub mod extract;
 mod feeds;
 mod monitoring;
+mod openapi;
 pub mod pages;
 
 use std::net::{SocketAddr, TcpListener};
@@ -62,6 +63,7 @@ impl Listener {
                 .configure(access::routes)
                 .configure(api::routes)
                 .configure(feeds::routes)
+                .configure(openapi::routes)
                 .configure(pages::routes)
                 .configure(monitoring::routes)
         });

@@ -10,7 +10,7 @@ use crate::domain::access::{Token, TokenRole};
 use crate::domain::time::{self, Time};
 use crate::domain::words;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewToken {
     /// What the history calls it.
@@ -23,13 +23,13 @@ pub struct NewToken {
     pub expires: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RevokeToken {
     pub name: String,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
 pub struct IssuedToken {
     /// Shown this once.
     pub secret: String,

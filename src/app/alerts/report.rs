@@ -13,7 +13,8 @@ use crate::notify::Rendering;
 
 const PAGE_LENGTH: usize = 50;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 pub struct OutboxQuery {
     pub status: Option<Status>,
@@ -21,7 +22,7 @@ pub struct OutboxQuery {
     pub before: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct AlertsView {
     /// Newest first.
     pub deliveries: Vec<Delivery>,
@@ -31,6 +32,7 @@ pub struct AlertsView {
     pub pending: i64,
     pub failed: i64,
     pub has_mail_server: bool,
+    #[schema(value_type = Option<DateTime>)]
     pub next_digest: Option<Time>,
     pub teams: Vec<Contacts>,
     /// Open deprecations whose verdicts reach nobody.
@@ -39,7 +41,7 @@ pub struct AlertsView {
     pub unowned: Vec<UnownedGroup>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Contacts {
     pub team: String,
     pub emails: Vec<String>,
@@ -47,20 +49,21 @@ pub struct Contacts {
     pub reachable: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct UnownedGroup {
     pub cluster: String,
     pub name: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 pub struct OfTeam {
     pub team: String,
 }
 
 /// One letter in every format.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct LetterPreview {
     pub subject: String,
     pub text: String,

@@ -18,7 +18,8 @@ use crate::store::{Db, FindingsOf};
 /// The most findings in one list.
 pub const MAX_LISTED: usize = 500;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
 #[serde(default, deny_unknown_fields)]
 pub struct DriftQuery {
     pub cluster: Option<String>,
@@ -27,13 +28,13 @@ pub struct DriftQuery {
     pub all: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct OfFinding {
     pub id: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct FindingView {
     #[serde(flatten)]
     pub finding: Finding,

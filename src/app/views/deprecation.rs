@@ -20,10 +20,11 @@ use crate::domain::verdict::{Judgement, Stage};
 use crate::store::{Change, Db, HistoryOf};
 
 /// The verdict on one step.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct CheckResult {
     #[serde(flatten)]
     pub result: StepVerdict,
+    #[schema(value_type = Option<DateTime>)]
     pub as_of: Option<Time>,
     pub stage: Stage,
     pub groups: Vec<GroupVerdict>,
@@ -39,7 +40,7 @@ impl CheckResult {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct DeprecationView {
     pub assessment: Assessment,
     pub partitions: Vec<PartitionView>,
@@ -48,7 +49,7 @@ pub struct DeprecationView {
     pub history: Vec<Change>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct PartitionView {
     pub partition: i32,
     pub start: i64,

@@ -19,7 +19,7 @@ use crate::domain::verdict::Stage;
 use crate::domain::words;
 use crate::store::{Change, Db, HistoryOf};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct GroupSummary {
     pub cluster: String,
     pub name: String,
@@ -28,7 +28,7 @@ pub struct GroupSummary {
     pub topics: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct GroupStatus {
     pub cluster: String,
     pub group: String,
@@ -43,7 +43,7 @@ pub struct GroupStatus {
 }
 
 /// One deprecation, as it concerns one group.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Migration {
     pub deprecation: Heading,
     pub stage: Stage,
@@ -60,7 +60,7 @@ impl Migration {
 }
 
 /// One group, or pattern, on one topic.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Readership {
     pub group: String,
     pub topic: String,
@@ -71,9 +71,11 @@ pub struct Readership {
     pub retired: Option<Retirement>,
     /// Whether Kafka has ever shown it here.
     pub seen_in_kafka: bool,
+    #[schema(value_type = Option<DateTime>)]
     pub forgotten_at: Option<Time>,
     pub members: usize,
     /// When a commit was last seen to move.
+    #[schema(value_type = Option<DateTime>)]
     pub last_commit_at: Option<Time>,
     pub lag: i64,
     /// What lay in the offsets that it has passed lately.
@@ -87,7 +89,7 @@ pub struct Readership {
     pub draft_warning: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Ahead<T> {
     pub name: T,
     /// An estimate, from where it was first and last seen.

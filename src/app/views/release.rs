@@ -13,7 +13,7 @@ use crate::domain::usage::{Needs, Statement, UsageSource};
 use crate::domain::words;
 
 /// The instances of one release, or the declarers, that need the same of one topic.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Release {
     pub topic: String,
     pub source: UsageSource,
@@ -25,10 +25,11 @@ pub struct Release {
     pub contradictions: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Instance {
     pub name: String,
     pub partitions: BTreeSet<i32>,
+    #[schema(value_type = DateTime)]
     pub reported_at: Time,
 }
 

@@ -25,20 +25,20 @@ use crate::domain::value::Types;
 use crate::domain::words;
 use crate::store::{CensusSummary, Change, HistoryOf};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct TopicList {
     pub clusters: Vec<ClusterView>,
     pub topics: Vec<TopicSummary>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct ClusterView {
     pub name: String,
     #[serde(flatten)]
     pub state: Cluster,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct TopicSummary {
     pub cluster: String,
     pub name: String,
@@ -49,16 +49,18 @@ pub struct TopicSummary {
     pub retention: Option<Retention>,
     pub groups: Vec<String>,
     pub deprecations: usize,
+    #[schema(value_type = Option<DateTime>)]
     pub deleted_at: Option<Time>,
     /// Why it cannot be observed or read.
     pub problem: Option<String>,
     pub census: CensusSummary,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct TopicView {
     #[serde(flatten)]
     pub summary: TopicSummary,
+    #[schema(value_type = Option<DateTime>)]
     pub as_of: Option<Time>,
     /// The share of the log that has been read. Below 1, counts of what is in the log are estimates.
     pub coverage: f64,
@@ -79,7 +81,7 @@ pub struct TopicView {
     pub history: Vec<Change>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct FieldView {
     pub path: Path,
     pub types: Types,
@@ -94,7 +96,7 @@ pub struct FieldView {
     pub unknown_to: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct VariantView {
     #[serde(flatten)]
     pub variant: Variant,

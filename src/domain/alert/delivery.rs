@@ -12,7 +12,7 @@ const GIVE_UP_AFTER: Span = Span::days(7);
 /// How long an attempt keeps other instances off. It is well beyond the senders' timeouts.
 const CLAIM: Span = Span::minutes(5);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Channel {
     Email,
@@ -25,7 +25,7 @@ impl Channel {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     Pending,
@@ -39,7 +39,7 @@ impl Status {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Delivery {
     /// Sorts by time. It is the Message-ID or `webhook-id` of every attempt.
     pub id: String,
@@ -49,10 +49,12 @@ pub struct Delivery {
     pub address: Option<String>,
     pub purpose: Purpose,
     pub subject: String,
+    #[schema(value_type = DateTime)]
     pub created_at: Time,
     pub status: Status,
     pub attempts: u32,
     /// While pending, the next attempt; after that, when it was sent or given up.
+    #[schema(value_type = DateTime)]
     pub at: Time,
     /// Why the last attempt failed.
     pub problem: Option<String>,

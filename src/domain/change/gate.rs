@@ -18,7 +18,7 @@ use crate::domain::verdict::Judgement;
 use crate::domain::words::{self, shell};
 
 /// What a change takes away.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Removal {
     pub subject: Subject,
@@ -28,7 +28,7 @@ pub struct Removal {
     pub refused: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Ruling {
     pub cleared: bool,
     /// Its deprecation's verdict. Missing when there is none.

@@ -209,7 +209,7 @@ impl Change {
 }
 
 /// Paths under which anything may change.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Drafts(pub Vec<Path>);
 
 impl Default for Drafts {

@@ -12,7 +12,7 @@ use crate::domain::time::{self, Time};
 use crate::domain::value::{StringFormat, ValueType};
 use crate::domain::words;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "kebab-case", tag = "kind")]
 pub enum Drift {
     Vanished {
@@ -124,11 +124,12 @@ fn in_words(format: StringFormat) -> &'static str {
 }
 
 /// The first message in which a change was seen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Spot {
     pub partition: i32,
     pub offset: i64,
     /// The message's timestamp.
+    #[schema(value_type = DateTime)]
     pub at: Time,
     /// False when the change may have begun in a message that was not looked at.
     pub exact: bool,
@@ -148,7 +149,7 @@ impl std::fmt::Display for Spot {
 }
 
 /// A change that has been noticed, whether or not it breaks anybody.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Sign {
     /// The event type, and the version if the change is within one of several.
     pub scope: Variant,
@@ -211,30 +212,34 @@ impl Sign {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Finding {
     pub id: String,
     pub cluster: String,
     pub topic: String,
     #[serde(flatten)]
     pub sign: Sign,
+    #[schema(value_type = DateTime)]
     pub found_at: Time,
     pub closed: Option<Closing>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "kebab-case", tag = "how")]
 pub enum Closing {
     Dismissed {
+        #[schema(value_type = DateTime)]
         at: Time,
         by: String,
     },
     Deprecated {
+        #[schema(value_type = DateTime)]
         at: Time,
         by: String,
     },
     /// The messages went back to how they were.
     Undone {
+        #[schema(value_type = DateTime)]
         at: Time,
     },
 }

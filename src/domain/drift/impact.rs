@@ -11,7 +11,7 @@ use crate::domain::stance::{Field, Stance};
 use crate::domain::time::Time;
 use crate::domain::usage::Needs;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Impact {
     /// Groups whose usage needs what changed.
     pub hits: Vec<String>,

@@ -19,7 +19,7 @@ const MAX_ERAS: usize = 30;
 /// Sets of optional fields that are each left out of a message of their own.
 const MAX_LEFT_OUT: usize = 20;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Fixture {
     #[serde(flatten)]
     pub variant: Variant,
@@ -29,7 +29,7 @@ pub struct Fixture {
     pub value: Value,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Fixtures {
     pub fixtures: Vec<Fixture>,
     /// What they may not cover.

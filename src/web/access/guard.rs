@@ -72,6 +72,12 @@ async fn admit(request: &HttpRequest) -> Result<(), Failure> {
     if on_loopback && !is_named(request, is_loopback) && !is_named_publicly(request, &app.settings) {
         return Err(misdirected("on loopback, lastreader answers only to `localhost` and to its `public_url`"));
     }
+    if !request.method().is_safe() && is_cross_site(request) {
+        return Err(Failure::new(
+            StatusCode::FORBIDDEN,
+            "this form was sent from another site, so nothing was changed",
+        ));
+    }
     let need = need(request.method(), request.path());
     if matches!(need, Need::Nothing) {
         return Ok(());
@@ -120,6 +126,18 @@ fn is_named(request: &HttpRequest, accept: impl Fn(&Url) -> bool) -> bool {
 
 fn is_named_publicly(request: &HttpRequest, settings: &Settings) -> bool {
     settings.public_url.as_ref().is_some_and(|public| is_named(request, |url| url.host() == public.host()))
+}
+
+/// Browsers send `Sec-Fetch-Site` over HTTPS and to loopback, and `Origin` with every POST. A page can forge neither.
+fn is_cross_site(request: &HttpRequest) -> bool {
+    let header = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
+    match (header("sec-fetch-site"), header("origin")) {
+        (Some(site), _) => !matches!(site, "same-origin" | "none"),
+        (None, Some(origin)) => {
+            origin.split_once("://").is_none_or(|(_, host)| host != request.connection_info().host())
+        }
+        (None, None) => false,
+    }
 }
 
 fn header_text(request: &HttpRequest, name: header::HeaderName) -> Option<&str> {

@@ -12,7 +12,7 @@ use crate::app::{self, App};
 use crate::domain::time::Span;
 use crate::web::error::Failure;
 use crate::web::extract::{Form, Query};
-use crate::web::pages::{Page, Shown, filters, show, show_as};
+use crate::web::pages::{Page, Shown, filters, is_local, show, show_as};
 
 /// How long a person may take at the provider.
 const ATTEMPT_LENGTH: Span = Span::minutes(15);
@@ -135,23 +135,6 @@ fn with_next(path: &str, next: &str) -> String {
     url::form_urlencoded::Serializer::for_suffix(format!("{path}?"), path.len() + 1).append_pair("next", next).finish()
 }
 
-/// Browsers read `//host` and `/\host` as another site, and drop tabs and line breaks first.
 fn on_this_site(next: String) -> String {
-    let is_plain = next.len() <= MAX_NEXT_BYTES && next.chars().all(|c| c.is_ascii_graphic() && c != '\\');
-    if is_plain && next.starts_with('/') && !next.starts_with("//") { next } else { "/".to_owned() }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_sign_in_never_leads_to_another_site() {
-        assert_eq!(on_this_site("/topics/a%20b?cluster=eu".to_owned()), "/topics/a%20b?cluster=eu");
-        for away in
-            ["", "https://a.example", "//a.example", "/\\a.example", "/\t/a.example", " //a.example", "javascript:1"]
-        {
-            assert_eq!(on_this_site(away.to_owned()), "/", "{away:?}");
-        }
-    }
+    if next.len() <= MAX_NEXT_BYTES && is_local(&next) { next } else { "/".to_owned() }
 }

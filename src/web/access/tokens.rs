@@ -1,6 +1,5 @@
 //! The page on which an admin makes and revokes tokens.
 
-use actix_web::HttpResponse;
 use actix_web::http::{StatusCode, header};
 use askama::Template;
 use serde::Deserialize;
@@ -10,7 +9,7 @@ use crate::domain::access::{Token, TokenRole};
 use crate::domain::words;
 use crate::web::error::Failure;
 use crate::web::extract::Form;
-use crate::web::pages::{Page, Shown, filters, show_as};
+use crate::web::pages::{Page, Shown, filters, go_to, show_as};
 
 #[derive(Template)]
 #[template(path = "tokens.html")]
@@ -64,5 +63,5 @@ pub async fn create(page: Page, actor: Actor, Form(typed): Form<Typed>) -> Shown
 
 pub async fn revoke(page: Page, actor: Actor, Form(request): Form<RevokeToken>) -> Shown {
     page.ask(move |app| app.revoke_token(&request, &actor)).await?;
-    Ok(HttpResponse::SeeOther().insert_header((header::LOCATION, "/tokens")).finish())
+    go_to("/tokens")
 }

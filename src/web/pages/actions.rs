@@ -9,8 +9,6 @@ use crate::app::{Actor, Result};
 use crate::domain::assessment::{Assessment, GroupVerdict, Heading};
 use crate::web::extract::{Form, Query};
 
-pub const ROUTE: &str = "/deprecations/{id}/{action:answer|waive|close|reopen|withdraw}";
-
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Action {

@@ -73,10 +73,13 @@ impl Typed {
     /// The page that the form was opened from, which must be one of this server's.
     pub fn back(&self, otherwise: &str) -> String {
         let back = self.get("back");
-        let is_local =
-            back.starts_with('/') && !back.starts_with("//") && back.chars().all(|c| c.is_ascii_graphic() && c != '\\');
-        if is_local { back } else { otherwise }.to_owned()
+        if is_local(back) { back } else { otherwise }.to_owned()
     }
+}
+
+/// Browsers read `//host` and `/\host` as another site, and drop tabs and line breaks first.
+pub fn is_local(link: &str) -> bool {
+    link.starts_with('/') && !link.starts_with("//") && link.chars().all(|c| c.is_ascii_graphic() && c != '\\')
 }
 
 pub fn go_to(path: &str) -> Shown {

@@ -37,6 +37,7 @@ use actix_web::http::StatusCode;
 use actix_web::middleware::{DefaultHeaders, Next};
 use actix_web::{HttpRequest, web};
 use askama::Template;
+pub use form::{go_to, is_local};
 pub use page::{Page, Shown, show, show_as};
 
 use super::error::Failure;
@@ -51,7 +52,11 @@ pub fn routes(config: &mut web::ServiceConfig) {
         .route("/deprecations/{id}", web::get().to(deprecation::deprecation))
         .service(web::resource("/deprecate").get(deprecate::new).post(deprecate::create))
         .service(web::resource("/deprecations/{id}/edit").get(deprecate::edit).post(deprecate::update))
-        .service(web::resource(actions::ROUTE).get(actions::ask).post(actions::act))
+        .service(
+            web::resource("/deprecations/{id}/{action:answer|waive|close|reopen|withdraw}")
+                .get(actions::ask)
+                .post(actions::act),
+        )
         .service(web::resource("/retire").get(actions::ask_to_retire).post(actions::retire))
         .route("/topics", web::get().to(topics::list))
         .route("/topics/{cluster}/{topic}", web::get().to(topics::topic))

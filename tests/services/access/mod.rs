@@ -1,8 +1,11 @@
 //! Signing in, roles, secured clusters and secrets. Every secret in these tests holds `hunter2`.
 
 mod clusters;
+mod company;
+mod openapi;
 mod people;
 mod provider;
+mod routes;
 mod secrets;
 mod tokens;
 

@@ -21,7 +21,7 @@ use crate::domain::words;
 const STRAYS: f64 = 0.01;
 
 /// An answer, or what one finding makes of it. Later is worse.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Readable {
     Yes,
@@ -31,7 +31,8 @@ pub enum Readable {
     No,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
+#[schema(as = DryRunFinding)]
 pub struct Finding {
     pub level: Readable,
     pub message: String,
