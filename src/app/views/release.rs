@@ -76,7 +76,8 @@ struct Comparison<'a> {
 
 impl Comparison<'_> {
     fn with_reports(&self) -> Vec<String> {
-        let unread = self.own.firm_reads().filter(|path| self.others_on(path) == Some(Stance::Clear));
+        let named = self.own.firm_reads().filter(|path| !means_whole(path, self.census));
+        let unread = named.filter(|path| self.others_on(path) == Some(Stance::Clear));
         sentence("Declares", unread, ", which no reporting instance reads.").into_iter().collect()
     }
 
