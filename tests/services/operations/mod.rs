@@ -1,5 +1,6 @@
 //! Running the service: several instances, monitoring, faults of the database, pruning and backups.
 
+mod completions;
 mod database;
 mod instances;
 mod monitoring;
