@@ -42,7 +42,11 @@ impl Browser {
         }
         let javascript = if scripts == Scripts::On { 1 } else { 2 };
         let prefs = json!({"profile.managed_default_content_settings.javascript": javascript});
-        let options = [("goog:chromeOptions".to_owned(), json!({"args": flags, "prefs": prefs}))];
+        let options = [
+            ("goog:chromeOptions".to_owned(), json!({"args": flags, "prefs": prefs})),
+            // On a busy machine, axe needs more than WebDriver's 30 seconds for a long page.
+            ("timeouts".to_owned(), json!({"script": PATIENCE.as_secs() * 1000})),
+        ];
         let (runtime, address) = (System::new(), format!("http://127.0.0.1:{port}"));
         let mut builder = ClientBuilder::new(hyper_util::client::legacy::connect::HttpConnector::new());
         let client = runtime.block_on(builder.capabilities(options.into_iter().collect()).connect(&address)).unwrap();
