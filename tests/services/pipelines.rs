@@ -214,3 +214,16 @@ fn a_consumer_tests_a_release_against_what_is_retained() {
     assert_eq!(server.ok(&format!("fixtures {topic}")).stdout, new);
     server.run(&format!("status {group}")).fails_with("is not known");
 }
+
+#[test]
+fn a_conflict_is_found_inside_an_envelope() {
+    let kafka = Kafka::shared();
+    let topic = kafka.create_topic("orders", 1, &[]);
+    kafka.produce(&topic, [json!({"specversion": "1.0", "type": "Paid", "data": {"sum": 1, "tip": "none"}})]);
+    let server = Server::start(&kafka);
+    await_read(&server, &topic, 1);
+    let event = |data: Value| object(json!({"specversion": {}, "type": {}, "data": object(data, &[])}), &[]);
+    write_schemas(&server, &event(json!({"sum": {}})), &event(json!({"sum": {}, "tip": {"type": "number"}})));
+    let conflict = diff(&server, &format!("old.json new.json --topic {topic}"))["changes"][0].take();
+    assert_eq!((&conflict["kind"], &conflict["path"]), (&json!("conflict"), &json!("tip")));
+}

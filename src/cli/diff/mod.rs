@@ -171,8 +171,9 @@ fn compare(old: &Side, new: &Side, in_event: Option<&str>, live: Option<&Live>, 
     let drafts = live.map(|live| live.drafts.clone()).or(typed).unwrap_or_default();
     let comparison = old.compare(new, in_event, &drafts);
     match (live, old.schema(), new.schema()) {
-        (Some(Live { in_log, .. }), Some(_), Some(new)) if !in_log.variants.is_empty() => {
-            comparison.checked_against(&in_log.model_beside(new, in_event), new, &drafts)
+        (Some(Live { in_log, .. }), Some(old), Some(new)) if !in_log.variants.is_empty() => {
+            let [old, new] = [old, new].map(|schema| schema.clone().inside(&in_log.envelopes));
+            comparison.checked_against(&in_log.model_beside(&new, in_event), &old, &new, &drafts)
         }
         _ => comparison,
     }

@@ -102,13 +102,29 @@ fn a_new_optional_property_breaks_only_where_the_topic_holds_another_type() {
     let on_topic = |tip: Option<Kind>| {
         let live =
             Model::observed([seen(None, "id", Kind::String)].into_iter().chain(tip.map(|tip| seen(None, "tip", tip))));
-        old.compare(&new, &Drafts::default()).checked_against(&live, new.model(), &Drafts::default())
+        old.compare(&new, &Drafts::default()).checked_against(&live, old.model(), new.model(), &Drafts::default())
     };
     assert_eq!(summary(&on_topic(None)), "Added tip");
     assert_eq!(summary(&on_topic(Some(Kind::Integer))), "Added tip");
     let conflicting = on_topic(Some(Kind::String));
     assert_eq!(summary(&conflicting), "!Conflict tip, Added tip");
     assert!(!conflicting.backward && conflicting.changes[0].message.contains("from string to number"));
+}
+
+#[test]
+fn a_new_required_property_conflicts_too() {
+    let (id, drafts) = (json!({"type": "string"}), Drafts::default());
+    let old = parse(Json, object(json!({"id": id})));
+    let new = parse(
+        Json,
+        json!({"type": "object", "properties": {"id": id, "tip": {"type": "number"}}, "required": ["tip"]}),
+    );
+    let on_topic = |tip: Kind| {
+        let live = Model::observed([seen(None, "id", Kind::String), seen(None, "tip", tip)]);
+        summary(&old.compare(&new, &drafts).checked_against(&live, old.model(), new.model(), &drafts))
+    };
+    assert_eq!(on_topic(Kind::Integer), "!NewlyRequired tip");
+    assert_eq!(on_topic(Kind::String), "!NewlyRequired tip, !Conflict tip");
 }
 
 #[test]

@@ -256,25 +256,32 @@ impl Comparison {
     }
 
     /// Adds the new fields that the topic already holds with another type, though no schema declared them.
-    pub fn checked_against(self, live: &Model, new: &Model, drafts: &Drafts) -> Self {
+    ///
+    /// Like `live`, `old` and `new` describe what is inside any envelope.
+    pub fn checked_against(self, live: &Model, old: &Model, new: &Model, drafts: &Drafts) -> Self {
+        let planned = report::changes(Versions { old, new });
+        let requires = |own: &Change| matches!(own.kind, ChangeKind::NewlyRequired | ChangeKind::AddedWithoutDefault);
         let is_new = |path: &Path| {
-            self.changes.iter().any(|change| {
+            planned.iter().any(|change| {
                 let added = change.replacement.as_ref().or((change.kind == ChangeKind::Added).then_some(&change.path));
                 added.is_some_and(|added| added.contains(path))
             })
         };
         // That is part of the rename, and a deprecation can clear it.
         let is_required_rename = |found: &Change| {
-            matches!(found.kind, ChangeKind::NewlyRequired | ChangeKind::AddedWithoutDefault)
-                && self
-                    .changes
-                    .iter()
-                    .any(|own| own.unreadable.new_readers && own.replacement.as_ref() == Some(&found.path))
+            requires(found)
+                && planned.iter().any(|own| own.unreadable.new_readers && own.replacement.as_ref() == Some(&found.path))
+        };
+        // `--require` shows that every message has a value there, and nothing of its type.
+        let is_required_as_other_type = |found: &Change| {
+            found.kind == ChangeKind::TypeChanged
+                && !old.has(&found.path)
+                && planned.iter().any(|own| requires(own) && own.path.contains(&found.path))
         };
         let conflicts: Vec<Change> = report::changes(Versions { old: live, new })
             .into_iter()
             .filter(|change| change.unreadable.new_readers && live.has(&change.path))
-            .filter(|change| is_new(&change.path) && !is_required_rename(change))
+            .filter(|change| (is_new(&change.path) && !is_required_rename(change)) || is_required_as_other_type(change))
             .map(|change| {
                 let message = format!("conflicts with what the topic already holds there: {}", change.message);
                 Change { kind: ChangeKind::Conflict, message, ..change }.failing(Sides::NEW_READERS)
