@@ -227,3 +227,19 @@ fn a_conflict_is_found_inside_an_envelope() {
     let conflict = diff(&server, &format!("old.json new.json --topic {topic}"))["changes"][0].take();
     assert_eq!((&conflict["kind"], &conflict["path"]), (&json!("conflict"), &json!("tip")));
 }
+
+#[test]
+fn a_version_that_leaves_a_union_is_cleared_by_its_deprecation() {
+    let kafka = Kafka::shared();
+    let topic = kafka.create_topic("orders", 1, &[]);
+    kafka.produce(&topic, [json!({"version": 1, "amount": 1}), json!({"version": 2, "money": 1})]);
+    let server = Server::start(&kafka);
+    await_read(&server, &topic, 2);
+    server.ok(&format!("declare {} {topic} --reads money --versions 1,2", kafka.name("sms")));
+    let of = |version: i32, field: &str| object(json!({"version": {"const": version}, field: {}}), &[]);
+    write_schemas(&server, &json!({"oneOf": [of(1, "amount"), of(2, "money")]}), &json!({"oneOf": [of(2, "money")]}));
+    let gate = format!("old.json new.json --topic {topic}");
+    assert_eq!(refusals(&server, &gate)[0]["command"], format!("lastreader deprecate {topic} --version 1"));
+    server.ok(&format!("deprecate {topic} --version 1 --quiet 0"));
+    await_pass(&server, &gate);
+}

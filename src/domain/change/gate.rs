@@ -11,6 +11,7 @@ use crate::domain::dependents::Dependents;
 use crate::domain::deprecation::cluster_flag;
 use crate::domain::envelope;
 use crate::domain::evidence::Trail;
+use crate::domain::label::Version;
 use crate::domain::path::Path;
 use crate::domain::reason::{Level, Step};
 use crate::domain::subject::Subject;
@@ -53,7 +54,8 @@ impl Change {
             _ if !self.breaking => Vec::new(),
             ChangeKind::EventRemoved => {
                 let subject = self.event.clone().map(|name| Subject::Event { name, replacement: None });
-                subject.map(|subject| Removal { subject, in_event: None, refused: false }).into_iter().collect()
+                let in_event = in_event.map(str::to_owned);
+                subject.map(|subject| Removal { subject, in_event, refused: false }).into_iter().collect()
             }
             _ if path.is_root() || path.is_whole() => Vec::new(),
             ChangeKind::NewlyRequired | ChangeKind::AddedWithoutDefault => vec![removal(Subject::Require { path })],
@@ -95,6 +97,7 @@ impl Cover {
             (Subject::Field { path: own, .. }, Subject::Field { path, .. }) if own.covers(path) => own.segments().len(),
             (Subject::Require { path: own }, Subject::Require { path }) if own == path => 0,
             (Subject::Event { name: own, .. }, Subject::Event { name, .. }) if own == name => 0,
+            (Subject::Version { version: own, .. }, Subject::Version { version, .. }) if own == version => 0,
             _ => return None,
         };
         (scope.is_none() || scope == event).then_some((depth, scope.is_some()))
@@ -129,7 +132,8 @@ impl Gatekeeper<'_> {
     /// `dependents` finds the groups that need a thing, in one event type or all.
     pub fn rule(&self, removal: &Removal, dependents: impl Fn(&Subject, Option<&str>) -> Dependents) -> Ruling {
         let subject = self.as_counted(&removal.subject);
-        let in_event = removal.in_event.as_deref().map(|name| self.event(name));
+        let narrows = |name: &&str| !matches!(subject, Subject::Event { .. }) && self.version(name).is_none();
+        let in_event = removal.in_event.as_deref().filter(narrows).map(|name| self.event(name));
         let closest = |event: Option<&str>| {
             let fitting = self.covers.iter().filter_map(|cover| Some((cover.fit(&subject, event)?, cover)));
             fitting.max_by_key(|(fit, _)| *fit).map(|(_, cover)| cover)
@@ -149,6 +153,12 @@ impl Gatekeeper<'_> {
         self.census.event_called(name).unwrap_or_else(|| name.to_owned())
     }
 
+    /// A union's branches are taken for event types, but the constant that tells them apart may be the version.
+    fn version(&self, tag: &str) -> Option<Version> {
+        let version = Version::new(tag);
+        (self.census.event_called(tag).is_none() && self.census.versions().contains_key(&version)).then_some(version)
+    }
+
     /// Without the envelope that a schema may include, and with the event type's full name.
     fn as_counted(&self, subject: &Subject) -> Subject {
         let inner = |path: &Path| {
@@ -162,7 +172,10 @@ impl Gatekeeper<'_> {
                 Subject::Field { path: inner(path), replacement: replacement.as_ref().map(inner) }
             }
             Subject::Require { path } => Subject::Require { path: inner(path) },
-            Subject::Event { name, .. } => Subject::Event { name: self.event(name), replacement: None },
+            Subject::Event { name, .. } => match self.version(name) {
+                Some(version) => Subject::Version { version, replacement: None },
+                None => Subject::Event { name: self.event(name), replacement: None },
+            },
             other => other.clone(),
         }
     }
