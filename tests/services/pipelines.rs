@@ -243,3 +243,16 @@ fn a_version_that_leaves_a_union_is_cleared_by_its_deprecation() {
     server.ok(&format!("deprecate {topic} --version 1 --quiet 0"));
     await_pass(&server, &gate);
 }
+
+#[test]
+fn a_deprecation_does_not_vouch_for_its_replacements_neighbours() {
+    let kafka = Kafka::shared();
+    let topic = kafka.create_topic("orders", 1, &[]);
+    let new = json!({"version": 2, "money": {"value": 1, "currency": "EUR"}});
+    kafka.produce(&topic, [json!({"version": 1, "amount": 1}), new]);
+    let (server, group) = (Server::start(&kafka), kafka.name("sms"));
+    await_read(&server, &topic, 2);
+    server.ok(&format!("deprecate {topic} --field amount --replacement money.value"));
+    let output = server.run(&format!("declare {group} {topic} --reads money.currency --dry-run"));
+    assert!(output.code == 1 && output.stdout.contains("It reads `money`"), "{output:?}");
+}

@@ -6,6 +6,7 @@ use super::{Finding, Proof, Readable, Trial, finding, messages_of};
 use crate::domain::holdings::{Layout, Presence};
 use crate::domain::label::Variant;
 use crate::domain::path::{Path, Segment};
+use crate::domain::stance::relies_on_successor;
 use crate::domain::subject::Subject;
 use crate::domain::value::ValueType;
 use crate::domain::words;
@@ -127,7 +128,12 @@ impl Trial<'_> {
         let applies = |proof: &&Proof| proof.in_event.is_none() || proof.in_event == variant.event;
         self.proofs.iter().filter(applies).any(|proof| match &proof.subject {
             Subject::Require { path: required } => required.matches(path) && self.depends_on(proof),
-            Subject::Field { replacement: Some(replacement), .. } => !is_required && path.contains(replacement),
+            Subject::Field { replacement: Some(replacement), .. } => {
+                // It says nothing to a release that reads only something else in the replacement's object.
+                !is_required
+                    && path.contains(replacement)
+                    && relies_on_successor(&proof.subject, self.needs, self.holdings.census)
+            }
             _ => false,
         })
     }
