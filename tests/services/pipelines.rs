@@ -209,6 +209,9 @@ fn a_consumer_tests_a_release_against_what_is_retained() {
     server.ok(&format!("deprecate {topic} --field amount --replacement money"));
     assert!(expect("--reads money --requires ''", "no").contains("partition 0, offset 0"));
     expect("--reads money --fallbacks amount --versions 1,2", "yes");
+    server.ok(&format!("deprecate {topic} --version 1"));
+    let look = || expect("--versions 2", "no");
+    until("the old version's offset", look, |found| found.contains("of version 1 is still in the log, at partition 0"));
     kafka.delete_before(&topic, 0, 1);
     expect("--reads money --versions 2", "yes");
     assert_eq!(server.ok(&format!("fixtures {topic}")).stdout, new);

@@ -178,17 +178,21 @@ impl Trial<'_> {
         let variant = Variant { event: proof.in_event.clone(), version: None };
         let takes_old =
             matches!(stance::stance(subject, self.needs, census), Stance::Fallback | Stance::Reads | Stance::Requires);
-        matches!(subject, Subject::Field { .. } | Subject::Require { .. })
-            && self.is_in_scope(&variant)
-            && handles_event(self.needs, &variant)
-            && stance::relies_on_successor(subject, self.needs, census)
-            && !takes_old
+        let needs_new = match subject {
+            Subject::Field { .. } | Subject::Require { .. } => {
+                stance::relies_on_successor(subject, self.needs, census) && !takes_old
+            }
+            Subject::Version { version, .. } => self.needs.versions.as_ref().is_some_and(|own| !own.contains(version)),
+            Subject::Event { .. } | Subject::WholeTopic { .. } => false,
+        };
+        needs_new && self.is_in_scope(&variant) && handles_event(self.needs, &variant)
     }
 
     fn against(&self, proof: &Proof) -> Option<Finding> {
         let shape = proof.subject.old_shape();
         let advice = match &proof.subject {
             Subject::Field { path, .. } => format!("Keep its fallback on `{path}`, and name that in `--fallbacks`."),
+            Subject::Version { .. } => "Keep handling it, until that message has left the log.".to_owned(),
             _ => "Let it do without, until that message has left the log.".to_owned(),
         };
         let found = match proof.old {
