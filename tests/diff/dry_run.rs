@@ -122,3 +122,11 @@ fn a_sample_is_never_a_plain_yes_and_an_unread_log_is_unknown() {
     expect(&log, json!({"reads": ["id"]}), Unknown, "No message in the log has been read");
     expect(&ReadLog::of([json!({"id": 1})]), json!({}), Unknown, "names no fields");
 }
+
+#[test]
+fn a_null_object_lacks_the_key_that_is_required_in_it() {
+    let log = ReadLog::of([json!({"money": {"value": 5}}), json!({"money": null})]);
+    let needs = json!({"requires": ["money", "money.value"]});
+    expect(&log, needs.clone(), No, "does not allow null at `money`");
+    assert!(findings(&log, needs, &[], json!({"money": ["object", "null"]})).is_empty());
+}

@@ -14,7 +14,7 @@ use crate::domain::path::Path;
 use crate::domain::stance::{self, Stance};
 use crate::domain::subject::Subject;
 use crate::domain::usage::Needs;
-use crate::domain::value::Types;
+use crate::domain::value::{Types, ValueType};
 use crate::domain::words;
 
 /// Up to this share of messages may be undecodable by accident. More are a format that is not being read.
@@ -234,14 +234,24 @@ impl Trial<'_> {
         (!unknown.is_empty()).then(|| finding(Readable::No, message))
     }
 
+    /// Where no schema allows it, a required object around a required key must not be null.
+    fn accepted(&self) -> BTreeMap<Path, Types> {
+        let is_required = |path: &Path| self.needs.requires.as_ref().is_some_and(|own| own.contains(path));
+        let holders = self.needs.requires.iter().flatten().filter_map(Path::parent).filter(is_required);
+        let container = Types::from(vec![ValueType::Object, ValueType::Array]);
+        let mut accepted: BTreeMap<Path, Types> = holders.map(|path| (path, container)).collect();
+        accepted.extend(self.accepts.clone());
+        accepted
+    }
+
     fn wrong_types(&self, layouts: &[Layout]) -> Vec<Finding> {
         let mut findings = Vec::new();
-        for (path, accepted) in self.accepts.iter().filter_map(|(path, types)| Some((self.meaning(path)?, *types))) {
+        for (path, accepted) in self.accepted().iter().filter_map(|(path, types)| Some((self.meaning(path)?, *types))) {
             for layout in layouts.iter().filter(|layout| layout.presence.contains_key(&path)) {
                 let seen = layout.census.fields[&path].types;
                 let refused = Types::from(seen.iter().filter(|own| !accepted.contains(*own)).collect::<Vec<_>>());
                 let (it, messages) =
-                    (format!("Its schema does not allow {refused} at `{path}`"), messages_of([layout.variant]));
+                    (format!("Its decoder does not allow {refused} at `{path}`"), messages_of([layout.variant]));
                 // Types are not dated, so one that is mixed with others may have left the log.
                 findings.extend(match refused == seen || self.holdings.is_intact(layout.variant) {
                     _ if refused == Types::default() => None,
