@@ -72,6 +72,9 @@ pub struct DryRun {
     /// The types that its decoder takes, by path.
     #[serde(default)]
     pub accepts: BTreeMap<Path, Types>,
+    /// The other paths from which its decoder takes a field.
+    #[serde(default)]
+    pub aliases: BTreeMap<Path, BTreeSet<Path>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
@@ -166,7 +169,7 @@ impl App {
         })
     }
 
-    pub fn dry_run(&self, DryRun { usage, accepts }: &DryRun) -> Result<DryRunResult> {
+    pub fn dry_run(&self, DryRun { usage, accepts, aliases }: &DryRun) -> Result<DryRunResult> {
         let needs = statement(usage, UsageSource::Declared, self.now())?.needs;
         let draft_warning = self.draft_warning(usage)?;
         self.with_holdings(usage.cluster.as_deref(), &usage.topic, |db, dossier, holdings| {
@@ -175,7 +178,7 @@ impl App {
             let current = own.into_iter().flat_map(|group| group.usage.current(&timing, self.now()));
             let current: Vec<_> = current.map(|statement| &statement.needs).collect();
             let mut findings =
-                Trial { holdings, needs: &needs, accepts, current: &current, proofs: &proofs }.findings();
+                Trial { holdings, needs: &needs, accepts, aliases, current: &current, proofs: &proofs }.findings();
             findings.extend(self.staleness(dossier).map(|message| Finding { level: Readable::Unknown, message }));
             findings.extend(draft_warning.clone().map(|message| Finding { level: Readable::Yes, message }));
             findings.sort_by_key(|finding| std::cmp::Reverse(finding.level));

@@ -11,7 +11,9 @@ use crate::domain::holdings::readable::Readable;
 use crate::domain::words::shell;
 
 pub fn run(usage: UsageReport, schema: Option<&Model>, json: bool, remote: &Remote) -> anyhow::Result<Outcome> {
-    let request = DryRun { usage, accepts: schema.map(Model::accepted_types).transpose()?.unwrap_or_default() };
+    let accepts = schema.map(Model::accepted_types).transpose()?.unwrap_or_default();
+    let aliases = schema.map(Model::alias_paths).transpose()?.unwrap_or_default();
+    let request = DryRun { usage, accepts, aliases };
     let result: DryRunResult = remote.client()?.post(&["dry-run"], &request)?;
     if json {
         output::json(&result)?;

@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use lastreader::domain::holdings::readable::Readable::{self, Likely, No, Unknown, Yes};
 use lastreader::domain::holdings::readable::{Finding, Trial};
 use lastreader::domain::usage::Needs;
@@ -7,7 +9,8 @@ use crate::log::{ReadLog, times};
 
 fn findings(log: &ReadLog, needs: Value, current: &[&Needs], accepts: Value) -> Vec<Finding> {
     let (needs, accepts) = (serde_json::from_value(needs).unwrap(), serde_json::from_value(accepts).unwrap());
-    Trial { holdings: &log.holdings(), needs: &needs, accepts: &accepts, current, proofs: &[] }.findings()
+    let aliases = &BTreeMap::new();
+    Trial { holdings: &log.holdings(), needs: &needs, accepts: &accepts, aliases, current, proofs: &[] }.findings()
 }
 
 #[track_caller]
@@ -129,4 +132,30 @@ fn a_null_object_lacks_the_key_that_is_required_in_it() {
     let needs = json!({"requires": ["money", "money.value"]});
     expect(&log, needs.clone(), No, "does not allow null at `money`");
     assert!(findings(&log, needs, &[], json!({"money": ["object", "null"]})).is_empty());
+}
+
+#[test]
+fn a_required_field_may_come_under_its_alias_but_not_with_another_type() {
+    let worst = |old: Value| {
+        let log = ReadLog::of([old, json!({"version": 2, "total": 5})]);
+        let needs = &serde_json::from_value(json!({"requires": ["total", "amount"]})).unwrap();
+        let accepts = &serde_json::from_value(json!({"total": ["integer"]})).unwrap();
+        let aliases = &serde_json::from_value(json!({"total": ["amount"]})).unwrap();
+        let found = Trial { holdings: &log.holdings(), needs, accepts, aliases, current: &[], proofs: &[] }.findings();
+        found.first().map_or(Yes, |worst| worst.level)
+    };
+    assert_eq!(worst(json!({"version": 1, "amount": 5})), Yes);
+    assert_eq!(worst(json!({"version": 1, "amount": "5"})), No);
+    assert_eq!(worst(json!({"version": 1})), No);
+}
+
+#[test]
+fn a_protobuf_field_must_have_the_type_that_writers_give_its_number() {
+    let mut log = ReadLog::of([json!({"amount": 5})]);
+    let numbers = json!([{"message": "shop.Order", "path": "1"}]);
+    log.census.schema_fields = serde_json::from_value(json!({"amount": {"numbers": numbers}})).unwrap();
+    let needs = json!({"reads": ["total"], "requires": [], "numbers": {"total": numbers}});
+    for (accepted, level) in [("integer", Yes), ("string", No)] {
+        assert_eq!(findings(&log, needs.clone(), &[], json!({"total": [accepted]}))[0].level, level);
+    }
 }

@@ -101,6 +101,17 @@ impl Model {
         Ok(self.outline()?.into_iter().map(|entry| (entry.path.clone(), types(&entry.path).into())).collect())
     }
 
+    /// For each Avro field with aliases, the other paths from which a reader takes it.
+    pub fn alias_paths(&self) -> Result<BTreeMap<Path, BTreeSet<Path>>, OutlineError> {
+        let aliased = self.outline()?.into_iter().filter(|entry| !entry.aliases.is_empty());
+        let beside = |entry: OutlineEntry| {
+            let parent = entry.path.parent().unwrap_or_default();
+            let paths: BTreeSet<Path> = entry.aliases.iter().map(|alias| parent.child(Segment::key(alias))).collect();
+            (entry.path, paths)
+        };
+        Ok(aliased.map(beside).collect())
+    }
+
     fn types_at(&self, path: &Path) -> BTreeSet<TypeId> {
         let mut here: BTreeSet<TypeId> = self.root.iter().copied().collect();
         for segment in path.segments() {

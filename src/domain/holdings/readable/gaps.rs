@@ -32,7 +32,11 @@ impl Trial<'_> {
         // One list of reads serves several event types, so a path is looked for only in those that have had it.
         let is_anywhere = layouts.iter().any(|layout| has_had(layout.variant));
         let mut gaps: BTreeMap<(Path, Gap), Vec<&Variant>> = BTreeMap::new();
+        let names = self.names_of(path);
         for layout in layouts.iter().filter(|layout| is_required || !is_anywhere || has_had(layout.variant)) {
+            if is_required && names.iter().any(|name| layout.presence.get(name) == Some(&Presence::Always)) {
+                continue;
+            }
             for gap in self.gaps(path, is_required, layout) {
                 gaps.entry(gap).or_default().push(layout.variant);
             }
@@ -74,6 +78,18 @@ impl Trial<'_> {
             }
         };
         gaps.into_iter().map(judge).collect()
+    }
+
+    /// Every name of a field that has aliases. A message needs only one of them.
+    fn names_of(&self, path: &Path) -> Vec<Path> {
+        let mut found = Vec::new();
+        for (own, aliases) in self.aliases {
+            let names: Vec<Path> = aliases.iter().chain([own]).filter_map(|name| self.meaning(name)).collect();
+            if names.contains(path) {
+                found.extend(names);
+            }
+        }
+        found
     }
 
     fn gaps(&self, path: &Path, is_required: bool, layout: &Layout) -> Vec<(Path, Gap)> {

@@ -11,6 +11,7 @@ use crate::domain::envelope;
 use crate::domain::evidence::{Evidence, Trail};
 use crate::domain::label::{Variant, same_event_loosely};
 use crate::domain::path::Path;
+use crate::domain::renames::Numbered;
 use crate::domain::stance::{self, Stance};
 use crate::domain::subject::Subject;
 use crate::domain::usage::Needs;
@@ -72,6 +73,8 @@ pub struct Trial<'a> {
     pub needs: &'a Needs,
     /// The types that its decoder takes, where that is known.
     pub accepts: &'a BTreeMap<Path, Types>,
+    /// The other paths from which its decoder takes a field.
+    pub aliases: &'a BTreeMap<Path, BTreeSet<Path>>,
     /// What the group needs today.
     pub current: &'a [&'a Needs],
     pub proofs: &'a [Proof],
@@ -239,9 +242,35 @@ impl Trial<'_> {
         let is_required = |path: &Path| self.needs.requires.as_ref().is_some_and(|own| own.contains(path));
         let holders = self.needs.requires.iter().flatten().filter_map(Path::parent).filter(is_required);
         let container = Types::from(vec![ValueType::Object, ValueType::Array]);
-        let mut accepted: BTreeMap<Path, Types> = holders.map(|path| (path, container)).collect();
-        accepted.extend(self.accepts.clone());
+        let mut accepted = self.accepts.clone();
+        for (path, other) in self.other_names() {
+            if let Some(types) = self.accepts.get(path) {
+                accepted.entry(other.clone()).or_insert(*types);
+            }
+        }
+        for path in holders {
+            accepted.entry(path).or_insert(container);
+        }
         accepted
+    }
+
+    /// Each of its paths with a name that writers may have for it: an Avro alias, or a Protobuf field of that number.
+    fn other_names(&self) -> Vec<(&Path, &Path)> {
+        let mut written: BTreeMap<&Numbered, Vec<&Path>> = BTreeMap::new();
+        for (name, field) in &self.holdings.census.schema_fields {
+            for number in &field.numbers {
+                written.entry(number).or_default().push(name);
+            }
+        }
+        let mut pairs = Vec::new();
+        for (path, numbers) in &self.needs.numbers {
+            let names = numbers.iter().filter_map(|number| written.get(number)).flatten();
+            pairs.extend(names.map(|name| (path, *name)));
+        }
+        for (path, aliases) in self.aliases {
+            pairs.extend(aliases.iter().map(|alias| (path, alias)));
+        }
+        pairs
     }
 
     fn wrong_types(&self, layouts: &[Layout]) -> Vec<Finding> {
