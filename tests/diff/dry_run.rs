@@ -90,6 +90,7 @@ fn an_event_type_may_be_passed_over_only_if_the_group_does_so_already() {
     let log = ReadLog::of([json!({"eventType": "Paid", "sum": 1}), json!({"eventType": "Sent", "to": "x"})]);
     expect(&log, json!({"reads": ["sum", "to"], "events": ["Paid", "Sent"]}), Yes, "");
     expect(&log, json!({"reads": ["sum"], "requires": ["sum"], "event": "Paid"}), Yes, "");
+    expect(&log, json!({"requires": ["nothing"], "event": "Payed"}), Unknown, "Did you mean `Paid`?");
     expect(&log, json!({"events": ["Paid"]}), No, "does not handle `Sent`");
     for (today, level) in [(json!(["Paid"]), Yes), (json!(["Paid", "Sent"]), No)] {
         let today = serde_json::from_value(json!({"events": today})).unwrap();

@@ -306,7 +306,15 @@ impl Trial<'_> {
         let says_nothing =
             needs.reads.is_none() && needs.requires.is_none() && needs.versions.is_none() && needs.events.is_none();
         let undecodable = words::count(census.undecodable, "message");
+        // A type that nothing resembles may just not have been sent yet.
+        let unseen = needs.event.as_deref().filter(|_| !census.variants.keys().any(|own| self.is_in_scope(own)));
+        let meant = unseen.and_then(|typed| census.events().into_keys().find(|known| is_slip(typed, known)));
         let limits = [
+            (
+                meant.is_some(),
+                Readable::Unknown,
+                format!("No message has the type given in `--in-event`. Did you mean `{}`?", meant.unwrap_or_default()),
+            ),
             (unread, Readable::Unknown, "No message in the log has been read yet.".to_owned()),
             (says_nothing, Readable::Unknown, "It names no fields, versions or event types to try.".to_owned()),
             (!unread && holdings.coverage < 1.0, Readable::Likely, holdings.sampling().unwrap_or_default()),
@@ -328,4 +336,10 @@ impl Trial<'_> {
 fn handles_event(needs: &Needs, variant: &Variant) -> bool {
     let listed = needs.events.as_ref().zip(variant.event.as_ref());
     listed.is_none_or(|(handled, event)| handled.iter().chain(&needs.event).any(|own| same_event_loosely(own, event)))
+}
+
+/// Stricter than a hint, since event types often share most of a name.
+fn is_slip(typed: &str, known: &str) -> bool {
+    let short = |name: &str| name.rsplit('.').next().unwrap_or_default().to_lowercase();
+    strsim::damerau_levenshtein(&short(typed), &short(known)) <= 2
 }
