@@ -112,8 +112,7 @@ impl Mailer {
             let text = self.password.as_ref().map(|password| text.replace(password, "(secret)")).unwrap_or(text);
             let text = words::shortened(&words::one_line(text), 300);
             match error.status().map(u16::from) {
-                // These are about the recipient or the message. The other codes are about the server or our account.
-                Some(550..=553) => Setback::Refused(format!("the mail server refused it: {text}")),
+                Some(code) if is_final(code, &text) => Setback::Refused(format!("the mail server refused it: {text}")),
                 Some(_) => Setback::Passing(format!("the mail server answered: {text}")),
                 None => Setback::Passing(format!("cannot talk to the mail server: {text}")),
             }
@@ -132,6 +131,16 @@ impl Mailer {
             .raw_header(automatic);
         Ok(message.multipart(MultiPart::alternative_plain_html(rendering.text()?, rendering.html()?))?)
     }
+}
+
+/// Whether an answer is about the recipient or the message, and not the server or our account.
+///
+/// Servers also use these codes for a relay that is shut, a spent quota or a sender that they do not know. The
+/// enhanced status (RFC 3463) tells those apart: routing, policy, and the sender's address.
+fn is_final(code: u16, answer: &str) -> bool {
+    let is_ours =
+        |word: &str| word.starts_with("5.4.") || word.starts_with("5.7.") || matches!(word, "5.1.7" | "5.1.8");
+    (550..=553).contains(&code) && !answer.split_whitespace().any(is_ours)
 }
 
 fn trusting(parameters: TlsParametersBuilder, file: &Path) -> anyhow::Result<TlsParametersBuilder> {
@@ -163,6 +172,15 @@ mod tests {
         for host in ["localhost", "127.0.0.1", "[::1]"] {
             assert_eq!(of(&format!("smtp://{host}:1025"), true), Some(Security::IfOffered));
         }
+    }
+
+    #[test]
+    fn a_shut_relay_or_a_spent_quota_loses_no_letter() {
+        for answer in ["5.7.54 Unable to relay", "5.4.5 Daily sending limit exceeded", "5.1.8 Bad sender"] {
+            assert!(!is_final(550, &format!("permanent error (550): {answer}")), "{answer}");
+        }
+        assert!(is_final(550, "permanent error (550): 5.1.1 No such user"));
+        assert!(!is_final(535, "permanent error (535): Authentication failed"));
     }
 
     #[test]
