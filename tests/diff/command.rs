@@ -143,3 +143,11 @@ fn what_cannot_be_compared_is_exit_2_with_its_cause() {
         assert!(code == 2 && printed.contains(cause), "{printed}");
     }
 }
+
+#[test]
+fn a_field_that_is_no_draft_may_not_take_a_drafts_number() {
+    let file = |field: &str| format!("syntax = \"proto3\"; message M {{ {field} = 1; }}");
+    let (old, new) = (file("string beta"), file("int64 total"));
+    assert_eq!(diff(("a.proto", &old), ("b.proto", &new), "--draft beta").0, 1);
+    assert_eq!(diff(("a.proto", &old), ("b.proto", &new), "--draft beta --draft total").0, 0);
+}

@@ -141,7 +141,7 @@ pub struct Change {
     pub unreadable: Sides,
     /// The event type, where there are several.
     pub event: Option<String>,
-    /// A renamed field's new path.
+    /// A renamed field's new path, or the field that took its number.
     pub replacement: Option<Path>,
     /// What happened, to be shown after the path: "changed from int to long".
     pub message: String,
@@ -170,7 +170,9 @@ impl Change {
 
     /// Applies the draft rule, and adds the kind's note and steps.
     pub fn settled(mut self, drafts: &Drafts) -> Self {
-        self.draft = drafts.cover(&self.path);
+        // Whatever takes a draft's number misreads the old messages, and is no draft itself.
+        let heir = self.replacement.as_ref().filter(|_| self.kind == ChangeKind::NumberReused);
+        self.draft = drafts.cover(&self.path) && heir.is_none_or(|heir| drafts.cover(heir));
         if self.draft && self.breaks.any() {
             self.breaks = Sides::NONE;
             self.note = Some("It lies under a draft path, which may change at any time.".into());

@@ -9,6 +9,7 @@ use super::model::{Field, Symbols, Type};
 use super::types::Findings;
 use super::values::list;
 use super::{Change, ChangeKind, Sides, Versions};
+use crate::domain::path::Path;
 
 /// Whether every value written as one type keeps its meaning when read as the other.
 pub fn widens(from: &str, to: &str) -> bool {
@@ -74,7 +75,10 @@ impl Versions<'_> {
                     found.changes.push(renamed(before, after).noting(note));
                     kept.push((before, after));
                 }
-                Some(after) => changes.push(reused(format!("its number {number} now belongs to {}", after.name))),
+                Some(after) => {
+                    let change = reused(format!("its number {number} now belongs to {}", after.name));
+                    changes.push(Change { replacement: Some(Path::of_keys([after.name.as_str()])), ..change });
+                }
                 None if moved_to.is_some() => {}
                 None => {
                     self.removed(before, new, found);
