@@ -185,7 +185,10 @@ fn protobuf_numbers_follow_the_table() {
     let cases = [
         (both, "string a = 1;", "!Removed b, !NumberFreed b"),
         (both, "string a = 1; reserved 2;", "!Removed b"),
-        (both, "string a = 1; string c = 2;", "!Renamed b"),
+        (both, "string a = 1; string old_b = 2;", "!Renamed b"),
+        ("string order_id = 1;", "string orderId = 1;", "!Renamed order_id"),
+        ("string fax = 2;", "string email = 2;", "!NumberReused fax"),
+        ("string name = 2;", "string company_name = 2;", "!NumberReused name"),
         (both, "string a = 1; int32 c = 2;", "!NumberReused b"),
         (both, "string a = 2; string b = 1;", "!NumberReused a, !NumberChanged a, !NumberReused b, !NumberChanged b"),
         (both, "oneof x { string a = 1; string b = 2; }", "!OneofChanged a, !OneofChanged b"),

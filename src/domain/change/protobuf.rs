@@ -8,8 +8,11 @@ use super::containers::renamed;
 use super::model::{Field, Symbols, Type};
 use super::types::Findings;
 use super::values::list;
-use super::{Change, ChangeKind, Sides, Versions};
+use super::{Change, ChangeKind, Sides, Versions, units};
 use crate::domain::path::Path;
+
+/// What a field's name may gain or lose and still mean the same.
+const RETIRING_WORDS: [&str; 5] = ["old", "legacy", "deprecated", "obsolete", "unused"];
 
 /// Whether every value written as one type keeps its meaning when read as the other.
 pub fn widens(from: &str, to: &str) -> bool {
@@ -36,6 +39,20 @@ fn freed(number: i64) -> Change {
 
 fn reused(message: String) -> Change {
     Change::here(ChangeKind::NumberReused, message).unreadable_by(Sides::BOTH)
+}
+
+/// Nothing but the names tells the two apart, and a deprecation clears only a rename.
+fn renamed_or_reused(number: i64, old: &Field, new: &Field) -> Change {
+    let core = |name: &str| -> String {
+        units::words(name).into_iter().filter(|word| !RETIRING_WORDS.contains(&word.as_str())).collect()
+    };
+    let change = renamed(old, new);
+    if core(&old.name) == core(&new.name) {
+        return change;
+    }
+    let message = format!("its number {number} now belongs to {}", new.name);
+    Change { kind: ChangeKind::NumberReused, message, ..change }
+        .noting("It decodes, but the values of one field are read as the other's.")
 }
 
 /// The first number that was reserved, and now is neither reserved nor taken.
@@ -71,8 +88,7 @@ impl Versions<'_> {
                 Some(&after)
                     if moved_to.is_none() && !old_names.contains(after.name.as_str()) && self.alike(before, after) =>
                 {
-                    let note = "If it is another field, its number is reused, and old messages are misread.";
-                    found.changes.push(renamed(before, after).noting(note));
+                    found.changes.push(renamed_or_reused(number, before, after));
                     kept.push((before, after));
                 }
                 Some(after) => {
