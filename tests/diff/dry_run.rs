@@ -160,3 +160,24 @@ fn a_protobuf_field_must_have_the_type_that_writers_give_its_number() {
         assert_eq!(findings(&log, needs.clone(), &[], json!({"total": [accepted]}))[0].level, level);
     }
 }
+
+#[test]
+fn counts_of_messages_do_not_prove_that_every_element_has_a_key() {
+    let log =
+        ReadLog::of([json!({"items": [{"sku": "a"}, {}], "by_user": {"user_90210": {"n": 1}, "user_12345": {}}})]);
+    for path in ["items[].sku", "items.sku", "by_user.*.n"] {
+        expect(&log, json!({"requires": [path]}), Likely, "only some elements or entries may have");
+    }
+    expect(&log, json!({"requires": ["items"], "reads": ["items[].sku"]}), Yes, "");
+}
+
+#[test]
+fn a_fallback_stands_for_one_field_and_not_for_a_misspelt_one() {
+    let new = times(3, json!({"amount": 5, "money": {"value": 5, "currency": "EUR"}, "email": "a"}));
+    let log = ReadLog::of(times(3, json!({"amount": 5})).chain(new));
+    let reading = |reads: &[&str]| json!({"reads": reads, "fallbacks": ["amount"]});
+    expect(&log, reading(&["money.value", "money.currency"]), Yes, "");
+    expect(&log, reading(&["money.value", "email"]), No, "reads `email`");
+    expect(&log, reading(&["moneys"]), No, "Did you mean `money`?");
+    expect(&ReadLog::of([json!({"amount": 5})]), reading(&["amount_cents"]), Yes, "");
+}

@@ -259,3 +259,19 @@ fn a_deprecation_does_not_vouch_for_its_replacements_neighbours() {
     let output = server.run(&format!("declare {group} {topic} --reads money.currency --dry-run"));
     assert!(output.code == 1 && output.stdout.contains("It reads `money`"), "{output:?}");
 }
+
+#[test]
+fn only_a_deprecation_shows_whether_every_element_has_a_key() {
+    let kafka = Kafka::shared();
+    let topic = kafka.create_topic("orders", 1, &[]);
+    kafka.produce(&topic, [json!({"items": [{"sku": "a"}, {}]}), json!({"items": [{"sku": "a"}]})]);
+    let (server, group) = (Server::start(&kafka), kafka.name("sms"));
+    await_read(&server, &topic, 2);
+    let look = || server.run(&format!("declare {group} {topic} --requires items[].sku --dry-run --json")).json();
+    let expect = |readable: &str| until(readable, look, |result| result["readable"] == readable);
+    expect("likely");
+    server.ok(&format!("deprecate {topic} --require items[].sku"));
+    expect("no");
+    kafka.delete_before(&topic, 0, 1);
+    expect("yes");
+}

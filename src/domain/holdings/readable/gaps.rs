@@ -1,6 +1,6 @@
 //! The retained messages that lack a field which a release reads or requires.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Finding, Proof, Readable, Trial, finding, messages_of};
 use crate::domain::holdings::{Layout, Presence};
@@ -19,25 +19,36 @@ enum Gap {
     Instead(Path),
     Optional,
     Expired,
+    /// Only some elements of an array, or entries of a map, may have it.
+    Uncounted,
 }
 
 impl Trial<'_> {
-    /// What is to be said of the messages without `path`.
-    pub(super) fn lacking(&self, path: &Path, is_required: bool, layouts: &[Layout]) -> Vec<Finding> {
+    /// What is to be said of the messages without `path`. Fallbacks may answer for those of the `covered` variants.
+    pub(super) fn lacking(
+        &self,
+        path: &Path,
+        is_required: bool,
+        layouts: &[Layout],
+        covered: &BTreeSet<Variant>,
+    ) -> Vec<Finding> {
         let census = self.holdings.census;
-        let has_had = |variant: &Variant| {
-            let mut same_event = census.variants.iter().filter(|(other, _)| other.event == variant.event);
-            same_event.any(|(_, own)| named(path, &own.fields).is_some())
-        };
         // One list of reads serves several event types, so a path is looked for only in those that have had it.
-        let is_anywhere = layouts.iter().any(|layout| has_had(layout.variant));
+        let is_anywhere = layouts.iter().any(|layout| self.has_had(path, layout));
+        let is_misspelt = !is_anywhere
+            && !covered.is_empty()
+            && !words::did_you_mean(&path.to_string(), census.paths_in(None).filter(|own| !self.knows(own))).is_empty();
         let mut gaps: BTreeMap<(Path, Gap), Vec<&Variant>> = BTreeMap::new();
         let names = self.names_of(path);
-        for layout in layouts.iter().filter(|layout| is_required || !is_anywhere || has_had(layout.variant)) {
-            if is_required && names.iter().any(|name| layout.presence.get(name) == Some(&Presence::Always)) {
-                continue;
+        for layout in layouts.iter().filter(|layout| is_required || !is_anywhere || self.has_had(path, layout)) {
+            let has_a_name =
+                is_required && names.iter().any(|name| layout.presence.get(name) == Some(&Presence::Always));
+            let may_fall_back = !is_misspelt && covered.contains(layout.variant);
+            let mut found = if has_a_name { Vec::new() } else { self.gaps(path, is_required, may_fall_back, layout) };
+            if is_required && found.is_empty() && self.is_uncounted(path, layout) {
+                found.push((path.clone(), Gap::Uncounted));
             }
-            for gap in self.gaps(path, is_required, layout) {
+            for gap in found {
                 gaps.entry(gap).or_default().push(layout.variant);
             }
         }
@@ -69,6 +80,12 @@ impl Trial<'_> {
                 }
                 Gap::Optional if is_required => finding(level, format!("{it}, which some {messages} lack.")),
                 Gap::Optional => finding(Readable::Yes, format!("{it}, which is optional: some {messages} lack it.")),
+                Gap::Uncounted => finding(
+                    Readable::Likely,
+                    format!(
+                        "{it}, which only some elements or entries may have. `lastreader deprecate` with `--require` checks each."
+                    ),
+                ),
                 Gap::Expired => finding(
                     if copes { Readable::Yes } else { Readable::Likely },
                     format!(
@@ -78,6 +95,36 @@ impl Trial<'_> {
             }
         };
         gaps.into_iter().map(judge).collect()
+    }
+
+    /// Whether any version of the layout's event type has had `path`.
+    fn has_had(&self, path: &Path, layout: &Layout) -> bool {
+        let mut same_event =
+            self.holdings.census.variants.iter().filter(|(other, _)| other.event == layout.variant.event);
+        same_event.any(|(_, own)| named(path, &own.fields).is_some())
+    }
+
+    /// The census counts a message as having a key if any one element or entry has it.
+    fn is_uncounted(&self, path: &Path, layout: &Layout) -> bool {
+        let is_key = path.segments().last().is_some_and(|last| !last.repeats());
+        let found = named(path, &layout.census.fields).filter(|own| layout.presence.contains_key(own));
+        found.is_some_and(|own| {
+            is_key && own.segments().iter().any(Segment::repeats) && !self.is_settled(own, true, layout.variant)
+        })
+    }
+
+    /// The variants with a fallback for each field that they lack. Nothing says which stands for which.
+    pub(super) fn covered_by_fallbacks(&self, layouts: &[Layout]) -> BTreeSet<Variant> {
+        let reads: Vec<Path> = self.needs.firm_reads().filter_map(|path| self.meaning(path)).collect();
+        let is_covered = |layout: &&Layout| {
+            let is_sought =
+                |path: &&Path| self.has_had(path, layout) || !layouts.iter().any(|other| self.has_had(path, other));
+            let gaps = reads.iter().filter(is_sought).flat_map(|path| self.gaps(path, false, false, layout));
+            let missing = gaps.filter(|(_, gap)| matches!(gap, Gap::All | Gap::Stretch)).map(|(path, _)| path);
+            let spare = self.unpaired_fallbacks(layout).len();
+            spare > 0 && missing.collect::<BTreeSet<_>>().len() <= spare
+        };
+        layouts.iter().filter(is_covered).map(|layout| layout.variant.clone()).collect()
     }
 
     /// Every name of a field that has aliases. A message needs only one of them.
@@ -92,7 +139,7 @@ impl Trial<'_> {
         found
     }
 
-    fn gaps(&self, path: &Path, is_required: bool, layout: &Layout) -> Vec<(Path, Gap)> {
+    fn gaps(&self, path: &Path, is_required: bool, may_fall_back: bool, layout: &Layout) -> Vec<(Path, Gap)> {
         let (mut gaps, mut parent) = (Vec::new(), Path::root());
         for length in 1..=path.segments().len() {
             let wanted = path.prefix(length);
@@ -116,7 +163,10 @@ impl Trial<'_> {
             };
             let matters = match is_required {
                 true => length == path.segments().len(),
-                false => matches!(gap, Some(Gap::Optional | Gap::Instead(_))) || !self.falls_back(found, layout),
+                false => {
+                    matches!(gap, Some(Gap::Optional | Gap::Instead(_)))
+                        || !(may_fall_back && self.falls_back(found, layout))
+                }
             };
             if matters && !self.is_settled(&wanted, is_required, layout.variant) {
                 gaps.extend(gap.map(|gap| (wanted, gap)));
@@ -127,16 +177,21 @@ impl Trial<'_> {
         gaps
     }
 
-    /// Whether each era that lacks `path` has one of its fallbacks, other than those that a deprecation pairs off.
-    fn falls_back(&self, path: Option<&Path>, layout: &Layout) -> bool {
+    /// Its fallbacks that the layout has had, other than those that a deprecation pairs off.
+    fn unpaired_fallbacks<'a>(&self, layout: &'a Layout) -> BTreeSet<&'a Path> {
         let is_paired = |fallback: &Path| {
             let mut subjects = self.proofs.iter().map(|proof| &proof.subject);
             subjects.any(|own| matches!(own, Subject::Field { path, replacement: Some(_) } if path.overlaps(fallback)))
         };
         let fallbacks = self.needs.fallbacks.iter().filter_map(|used| self.meaning(used)).filter(|own| !is_paired(own));
-        let fallbacks: Vec<&Path> = fallbacks.filter_map(|own| named(&own, &layout.census.fields)).collect();
+        fallbacks.filter_map(|own| named(&own, &layout.census.fields)).collect()
+    }
+
+    /// Whether each era that lacks `path` has one of those.
+    fn falls_back(&self, path: Option<&Path>, layout: &Layout) -> bool {
+        let fallbacks = self.unpaired_fallbacks(layout);
         let mut eras = layout.eras.iter().filter(|era| path.is_none_or(|path| era.contains(path)));
-        !fallbacks.is_empty() && eras.all(|era| fallbacks.iter().any(|fallback| layout.has_in(fallback, era)))
+        eras.all(|era| fallbacks.iter().any(|fallback| layout.has_in(fallback, era)))
     }
 
     /// Whether a deprecation answers for the messages that lack `path`.

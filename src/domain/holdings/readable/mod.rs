@@ -111,9 +111,12 @@ impl Trial<'_> {
         findings.extend(self.versions(&layouts));
         layouts.retain(|layout| self.handles_version(layout.variant));
         findings.extend(self.proofs.iter().filter_map(|proof| self.against(proof)));
+        let covered = self.covered_by_fallbacks(&layouts);
         let required = self.needs.requires.iter().flatten().map(|path| (path, true));
         for (path, is_required) in required.chain(self.needs.firm_reads().map(|path| (path, false))) {
-            findings.extend(self.meaning(path).into_iter().flat_map(|path| self.lacking(&path, is_required, &layouts)));
+            findings.extend(
+                self.meaning(path).into_iter().flat_map(|path| self.lacking(&path, is_required, &layouts, &covered)),
+            );
         }
         findings.extend(self.wrong_types(&layouts));
         findings.extend(self.unknown_fields(&layouts));
