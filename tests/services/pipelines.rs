@@ -65,6 +65,9 @@ fn a_removal_passes_only_once_its_deprecation_is_safe_for_the_step() {
 
     server.ok(&format!("deprecate {topic} --field customer.fax --not-before 2099-01-01 --quiet 0"));
     assert_ne!(refusals(&server, &gate)[0]["verdict"], "safe", "its own deprecation outranks the one above it");
+    write_schemas(&server, &order(json!({"fax": {}, "name": {}})), &object(json!({"id": {}}), &[]));
+    let command = format!("lastreader check {topic} --field customer.fax --step stop-writing");
+    assert_eq!(refusals(&server, &gate)[0]["command"], command, "it also holds back the object around it");
 
     server.run("diff old.json new.json --topic nowhere").fails_with("`nowhere` is not known");
     server.stop("TERM");

@@ -103,6 +103,15 @@ impl Cover {
         (scope.is_none() || scope == event).then_some((depth, scope.is_some()))
     }
 
+    /// Whether its field goes with `subject`, as a part of it.
+    fn lies_beneath(&self, subject: &Subject, event: Option<&str>) -> bool {
+        let (Subject::Field { path: own, .. }, Subject::Field { path, .. }) = (&self.subject, subject) else {
+            return false;
+        };
+        let scope = self.assessment.deprecation.kind.in_event.as_deref();
+        path.contains(own) && !own.covers(path) && scope.zip(event).is_none_or(|(scope, event)| scope == event)
+    }
+
     fn rule(&self, step: Step, refused: bool) -> Ruling {
         let heading = &self.assessment.deprecation;
         let result = self.assessment.step(step).unwrap_or(&self.assessment.remove);
@@ -140,7 +149,12 @@ impl Gatekeeper<'_> {
         };
         let events = in_event.clone().map_or_else(|| self.all_events(), |event| [Some(event)].into());
         let rulings = events.iter().map(|event| Some(closest(event.as_deref())?.rule(self.step, removal.refused)));
-        let worst = rulings.collect::<Option<Vec<_>>>().and_then(|all| all.into_iter().min_by_key(|own| own.cleared));
+        let beneath = self.covers.iter().filter(|cover| cover.lies_beneath(&subject, in_event.as_deref()));
+        let beneath = beneath.map(|cover| Some(cover.rule(self.step, removal.refused)));
+        let worst = rulings
+            .chain(beneath)
+            .collect::<Option<Vec<_>>>()
+            .and_then(|all| all.into_iter().min_by_key(|own| own.cleared));
         let dependents = match subject {
             Subject::Require { .. } => Dependents::default(),
             _ => dependents(&subject, in_event.as_deref()),
