@@ -16,6 +16,7 @@ pub enum Envelope {
 
 impl Envelope {
     pub const ALL: [Self; 3] = [Self::CloudEvents, Self::Connect, Self::Debezium];
+    pub const OUTERMOST_FIRST: [Self; 3] = [Self::Connect, Self::CloudEvents, Self::Debezium];
 
     /// The keys that hold the event itself.
     pub fn inner_keys(self) -> &'static [&'static str] {

@@ -226,3 +226,24 @@ fn depth_and_reuse_are_compared_in_bounded_work() {
     assert_eq!(changed(60, &["a", "b"]), [ChangeKind::Undecided, ChangeKind::NewlyRequired]);
     assert_eq!(changed(3000, &["a"]), [ChangeKind::Undecided]);
 }
+
+#[test]
+fn a_new_avro_draft_field_needs_a_default() {
+    let drafted = |fields: Value| {
+        comment(json!({"name": "draftedAttributes", "type": {"type": "record", "name": "Drafts", "fields": fields}}))
+    };
+    let adding = |field: Value| summary(&diff(Avro, drafted(json!([])), drafted(json!([field]))));
+    assert_eq!(adding(json!({"name": "tip", "type": "int"})), "!AddedWithoutDefault draftedAttributes.tip");
+    assert_eq!(adding(json!({"name": "tip", "type": "int", "default": 0})), "Added draftedAttributes.tip");
+}
+
+#[test]
+fn a_draft_path_is_found_inside_an_envelope_and_no_other_object() {
+    let retyped = |beside: &str| {
+        let data = |of: &str| object(json!({"draftedAttributes": object(json!({"x": {"type": of}}))}));
+        let [old, new] = ["string", "number"].map(|of| object(json!({beside: {}, "data": data(of)})));
+        summary(&diff(Json, old, new))
+    };
+    assert_eq!(retyped("specversion"), "TypeChanged data.draftedAttributes.x");
+    assert_eq!(retyped("id"), "!TypeChanged data.draftedAttributes.x");
+}

@@ -56,9 +56,7 @@ impl Model {
 
     /// The event itself, where the schema describes one of `envelopes` around it.
     pub fn inside(mut self, envelopes: &BTreeSet<Envelope>) -> Self {
-        for envelope in
-            [Envelope::Connect, Envelope::CloudEvents, Envelope::Debezium].iter().filter(|own| envelopes.contains(own))
-        {
+        for envelope in Envelope::OUTERMOST_FIRST.iter().filter(|own| envelopes.contains(own)) {
             let fields = || self.root.iter().flat_map(|&id| &self[id].fields);
             let wrapped = fields().filter(|field| envelope.inner_keys().contains(&field.name.as_str()));
             let events: BTreeSet<_> =

@@ -28,7 +28,7 @@ use serde::{Deserialize, Serialize};
 pub use self::advice::Steps;
 use self::model::{Dialect, Model};
 use crate::domain::envelope::{self, Envelope};
-use crate::domain::path::Path;
+use crate::domain::path::{Path, Segment};
 use crate::domain::usage::Needs;
 use crate::domain::words;
 
@@ -172,7 +172,9 @@ impl Change {
     pub fn settled(mut self, drafts: &Drafts) -> Self {
         // Whatever takes a draft's number misreads the old messages, and is no draft itself.
         let heir = self.replacement.as_ref().filter(|_| self.kind == ChangeKind::NumberReused);
-        self.draft = drafts.cover(&self.path) && heir.is_none_or(|heir| drafts.cover(heir));
+        // An Avro reader fails on the whole message for want of a default, whether or not it uses the field.
+        let spoils_message = self.kind == ChangeKind::AddedWithoutDefault;
+        self.draft |= !spoils_message && drafts.cover(&self.path) && heir.is_none_or(|heir| drafts.cover(heir));
         if self.draft && self.breaks.any() {
             self.breaks = Sides::NONE;
             self.note = Some("It lies under a draft path, which may change at any time.".into());
@@ -223,6 +225,21 @@ impl Default for Drafts {
 impl Drafts {
     pub fn cover(&self, path: &Path) -> bool {
         self.0.iter().any(|draft| draft.covers(path))
+    }
+
+    /// The same paths, also inside each envelope that `schema` describes.
+    fn within(&self, schema: &Model) -> Self {
+        let mut holders = vec![Path::root()];
+        for envelope in Envelope::OUTERMOST_FIRST {
+            for holder in holders.clone() {
+                if schema.has(&holder.child(Segment::key(envelope.attributes()[0]))) {
+                    holders.extend(envelope.inner_keys().iter().map(|key| holder.child(Segment::key(key))));
+                }
+            }
+        }
+        let join =
+            |holder: &Path, draft: &Path| holder.segments().iter().chain(draft.segments()).cloned().collect::<Path>();
+        Self(holders.iter().flat_map(|holder| self.0.iter().map(move |draft| join(holder, draft))).collect())
     }
 
     /// What to tell a group that depends on draft fields. A path may go through an envelope.
@@ -296,7 +313,7 @@ impl Comparison {
 /// A JSON producer is taken to write only the properties that it declares. What cannot be decided is breaking.
 /// Between a schema and observed messages, only paths, JSON types and presence are compared.
 pub fn compare(old: &Model, new: &Model, drafts: &Drafts) -> Comparison {
-    Comparison::of(report::changes(Versions { old, new }), drafts)
+    Comparison::of(report::changes(Versions { old, new }), &drafts.within(old))
 }
 
 #[derive(Clone, Copy)]
