@@ -235,7 +235,7 @@ fn a_conflict_is_found_inside_an_envelope() {
 }
 
 #[test]
-fn a_version_that_leaves_a_union_is_cleared_by_its_deprecation() {
+fn a_version_that_leaves_a_union_or_an_enum_is_cleared_by_its_deprecation() {
     let kafka = Kafka::shared();
     let topic = kafka.create_topic("orders", 1, &[]);
     kafka.produce(&topic, [json!({"version": 1, "amount": 1}), json!({"version": 2, "money": 1})]);
@@ -248,6 +248,21 @@ fn a_version_that_leaves_a_union_is_cleared_by_its_deprecation() {
     assert_eq!(refusals(&server, &gate)[0]["command"], format!("lastreader deprecate {topic} --version 1"));
     server.ok(&format!("deprecate {topic} --version 1 --quiet 0"));
     await_pass(&server, &gate);
+
+    let change = |key: &str, old: Value, new: Value| {
+        write_schemas(&server, &object(json!({key: old}), &[]), &object(json!({key: new}), &[]));
+    };
+    change("version", json!({"enum": [1, 2]}), json!({"enum": [2]}));
+    await_pass(&server, &gate);
+    change("priority", json!({"enum": [1, 2]}), json!({"enum": [2]}));
+    assert_eq!(refusals(&server, &gate), json!([]), "only the version field's values are versions");
+    change("version", json!({"const": 1}), json!({"const": 2}));
+    let command = format!("lastreader deprecate {topic} --version 1 --replacement 2");
+    assert_eq!(refusals(&server, &gate)[0]["command"], command);
+    server.ok(&format!("deprecate {topic} --version 1 --replacement 2 --quiet 0"));
+    await_pass(&server, &gate);
+    change("version", json!({"const": 1}), json!({"const": 3}));
+    assert_eq!(refusals(&server, &gate)[0]["verdict"], Value::Null, "no reader is known to handle version 3");
 }
 
 #[test]

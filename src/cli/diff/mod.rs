@@ -15,6 +15,7 @@ use super::arguments::Remote;
 use super::{Outcome, output};
 use crate::api::InCluster;
 use crate::app::pipeline::{Gate, Live};
+use crate::domain::census::Census;
 use crate::domain::change::gate::Ruling;
 use crate::domain::change::{Change, Comparison, Drafts};
 use crate::domain::path::Path;
@@ -133,10 +134,10 @@ pub fn run(arguments: &Arguments, remote: &Remote) -> anyhow::Result<Outcome> {
     });
     let Comparison { backward, forward, changes } = compare(&old, &new, in_event.as_deref(), live.as_ref(), arguments);
     let mut changes: Vec<Entry> = changes.into_iter().map(|change| place(change, &old, &new)).collect();
-    if let Some(topic) = &arguments.topic {
+    if let Some((topic, live)) = arguments.topic.as_ref().zip(live.as_ref()) {
         let gate =
             Gate { cluster: remote.cluster.clone(), topic: topic.clone(), step: arguments.step, removals: Vec::new() };
-        ask_gate(gate, &mut changes, &new, in_event.as_deref(), remote)?;
+        ask_gate(gate, &mut changes, &new, in_event.as_deref(), &live.census, remote)?;
     }
     changes.sort_by_key(|entry| !entry.fails());
 
@@ -196,6 +197,7 @@ fn ask_gate(
     entries: &mut [Entry],
     new: &Side,
     in_event: Option<&str>,
+    census: &Census,
     remote: &Remote,
 ) -> anyhow::Result<()> {
     let outline = new.schema().and_then(|schema| schema.outline().ok());
@@ -203,7 +205,7 @@ fn ask_gate(
         let entry = outline.iter().flatten().find(|entry| entry.path == *path);
         entry.is_none_or(|entry| entry.required)
     };
-    let removals: Vec<_> = entries.iter().map(|entry| entry.change.removals(in_event, is_required)).collect();
+    let removals: Vec<_> = entries.iter().map(|entry| entry.change.removals(in_event, census, is_required)).collect();
     gate.removals = removals.concat();
     let rulings: Vec<Ruling> = remote.client()?.post(&["gate"], &gate)?;
     ensure!(rulings.len() == gate.removals.len(), "the server did not rule on every change");

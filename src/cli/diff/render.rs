@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::{Entry, Place, Report};
 use crate::cli::output::{self, BAD, BOLD, DIM, GOOD, plain, styled};
+use crate::domain::census::Census;
 use crate::domain::change::ChangeKind;
 use crate::domain::words;
 
@@ -60,7 +61,8 @@ impl Report {
 
     fn next(&self) -> String {
         let failing = || self.changes.iter().filter(|entry| entry.fails());
-        let can_be_cleared = failing().any(|entry| !entry.change.removals(None, |_| false).is_empty());
+        let can_be_cleared =
+            failing().any(|entry| !entry.change.removals(None, &Census::default(), |_| false).is_empty());
         match failing().flat_map(|entry| &entry.gate).find_map(|ruling| ruling.command.as_ref()) {
             _ if self.passes && !self.footnotes().is_empty() => {
                 "see whether the notes apply to a reader, then merge.".to_owned()

@@ -11,7 +11,7 @@ use crate::domain::dependents::Dependents;
 use crate::domain::deprecation::cluster_flag;
 use crate::domain::envelope;
 use crate::domain::evidence::Trail;
-use crate::domain::label::Version;
+use crate::domain::label::{Source, Version};
 use crate::domain::path::Path;
 use crate::domain::reason::{Level, Step};
 use crate::domain::subject::Subject;
@@ -46,7 +46,12 @@ impl Change {
     /// What must all be cleared for this change to pass; nothing if no deprecation can clear it.
     ///
     /// `is_required` says whether the new schema requires a path.
-    pub fn removals(&self, in_event: Option<&str>, is_required: impl Fn(&Path) -> bool) -> Vec<Removal> {
+    pub fn removals(
+        &self,
+        in_event: Option<&str>,
+        census: &Census,
+        is_required: impl Fn(&Path) -> bool,
+    ) -> Vec<Removal> {
         let event = self.event.clone().or(in_event.map(str::to_owned));
         let removal = |subject| Removal { subject, in_event: event.clone(), refused: false };
         let (path, replacement) = (self.path.clone(), self.replacement.clone());
@@ -58,6 +63,9 @@ impl Change {
                 subject.map(|subject| Removal { subject, in_event, refused: false }).into_iter().collect()
             }
             _ if path.is_root() || path.is_whole() => Vec::new(),
+            ChangeKind::SymbolAdded | ChangeKind::SymbolRemoved if holds_version(&path, census) => {
+                self.as_versions.iter().cloned().map(removal).collect()
+            }
             ChangeKind::NewlyRequired | ChangeKind::AddedWithoutDefault => vec![removal(Subject::Require { path })],
             kind if kind.removes_path() => {
                 // A rename may also bring a required field, which old messages lack.
@@ -69,6 +77,11 @@ impl Change {
             _ => Vec::new(),
         }
     }
+}
+
+fn holds_version(path: &Path, census: &Census) -> bool {
+    let mut meanings = envelope::meanings(path, &census.envelopes).into_iter();
+    meanings.any(|own| census.version_sources.contains(&Source::Field(own)))
 }
 
 /// One deprecation, as the gate needs it.
@@ -97,7 +110,11 @@ impl Cover {
             (Subject::Field { path: own, .. }, Subject::Field { path, .. }) if own.covers(path) => own.segments().len(),
             (Subject::Require { path: own }, Subject::Require { path }) if own == path => 0,
             (Subject::Event { name: own, .. }, Subject::Event { name, .. }) if own == name => 0,
-            (Subject::Version { version: own, .. }, Subject::Version { version, .. }) if own == version => 0,
+            (Subject::Version { version: own, replacement: named }, Subject::Version { version, replacement })
+                if own == version && (replacement.is_none() || named == replacement) =>
+            {
+                0
+            }
             _ => return None,
         };
         (scope.is_none() || scope == event).then_some((depth, scope.is_some()))

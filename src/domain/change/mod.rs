@@ -29,6 +29,7 @@ pub use self::advice::Steps;
 use self::model::{Dialect, Model};
 use crate::domain::envelope::{self, Envelope};
 use crate::domain::path::{Path, Segment};
+use crate::domain::subject::Subject;
 use crate::domain::usage::Needs;
 use crate::domain::words;
 
@@ -148,6 +149,9 @@ pub struct Change {
     pub note: Option<String>,
     pub steps: Option<Steps>,
     pub draft: bool,
+    /// The deprecations that clear a changed enum, should it be the version field's.
+    #[serde(skip)]
+    pub as_versions: Vec<Subject>,
 }
 
 impl Change {
@@ -165,6 +169,7 @@ impl Change {
             note: None,
             steps: None,
             draft: false,
+            as_versions: Vec::new(),
         }
     }
 

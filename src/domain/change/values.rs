@@ -8,6 +8,8 @@ use serde_json::Value;
 
 use super::model::{Dialect, Kind, Rule, Symbols, Type, pattern_matches};
 use super::{Change, ChangeKind, Sides, Versions, protobuf};
+use crate::domain::label::{MAX_LABELS, Version};
+use crate::domain::subject::Subject;
 
 const LISTED_SYMBOLS: usize = 8;
 
@@ -41,11 +43,31 @@ fn unknown_to(reader: &Symbols, written: &Symbols, kind: ChangeKind, verb: &str)
     let known: HashSet<&Value> = reader.values.iter().collect();
     let unknown: Vec<Value> = written.values.iter().filter(|value| !known.contains(value)).cloned().collect();
     let change = (!unknown.is_empty()).then(|| Change::here(kind, format!("{verb} {}", list(&unknown))))?;
+    let change = Change { as_versions: as_versions(kind, &unknown, &reader.values), ..change };
     Some(if reader.open {
         change.only_breaking(Sides::NONE).noting("A reader that lacks a symbol gets its enum's default instead.")
     } else {
         change.unreadable_by(kind.breaks())
     })
+}
+
+/// A version may go once it is safe, and come once it is the safe replacement of the latest before it.
+fn as_versions(kind: ChangeKind, unknown: &[Value], known: &[Value]) -> Vec<Subject> {
+    if unknown.len() > MAX_LABELS {
+        return Vec::new();
+    }
+    let version =
+        |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned).parse::<Version>().ok();
+    let latest = known.iter().filter(|value| !value.is_null()).filter_map(version).max();
+    let subject = |value: &Value| {
+        Some(match kind {
+            ChangeKind::SymbolAdded => {
+                Subject::Version { version: latest.clone()?, replacement: Some(version(value)?) }
+            }
+            _ => Subject::Version { version: version(value)?, replacement: None },
+        })
+    };
+    unknown.iter().map(subject).collect::<Option<_>>().unwrap_or_default()
 }
 
 pub(super) fn list(values: &[Value]) -> String {
