@@ -247,3 +247,12 @@ fn a_draft_path_is_found_inside_an_envelope_and_no_other_object() {
     assert_eq!(retyped("specversion"), "TypeChanged data.draftedAttributes.x");
     assert_eq!(retyped("id"), "!TypeChanged data.draftedAttributes.x");
 }
+
+#[test]
+fn a_jump_nearer_a_hundredfold_than_tenfold_is_a_change_of_unit() {
+    let sized =
+        |magnitude| Model::observed([Observation { magnitude: Some(magnitude), ..seen(None, "a", Kind::Integer) }]);
+    for (magnitude, expected) in [(3.4, ""), (3.6, "!UnitChanged a"), (0.4, "!UnitChanged a")] {
+        assert_eq!(summary(&compare(&sized(2.0), &sized(magnitude), &Drafts::default())), expected);
+    }
+}

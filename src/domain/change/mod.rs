@@ -27,6 +27,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::advice::Steps;
 use self::model::{Dialect, Model};
+pub use self::types::scale_jump;
 use crate::domain::envelope::{self, Envelope};
 use crate::domain::path::{Path, Segment};
 use crate::domain::subject::Subject;

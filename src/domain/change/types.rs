@@ -4,9 +4,6 @@ use super::model::{Dialect, Kind, Model, Shape, Type};
 use super::{Change, ChangeKind, Sides, Versions, protobuf, units};
 use crate::domain::path::Segment;
 
-/// A jump by this many powers of ten is a change of unit. Typical values wander, so it is a little under two.
-const SCALE_JUMP: f64 = 1.8;
-
 /// Values inside the two types that are to be compared in turn.
 pub struct Inner {
     /// `None` is a condition on the value itself.
@@ -147,10 +144,14 @@ impl Versions<'_> {
     }
 }
 
+/// The power of ten, if a shift in mean magnitude is a change of unit: nearer a hundredfold than tenfold, or more.
+pub fn scale_jump(shift: f64) -> Option<i8> {
+    (shift.is_finite() && shift.abs().round() >= 2.0).then_some(shift.round() as i8)
+}
+
 fn scale_change(old: &Type, new: &Type) -> Option<Change> {
-    let jump = new.magnitude? - old.magnitude?;
-    (jump.is_finite() && jump.abs() >= SCALE_JUMP).then(|| {
-        let (factor, way) = (10_f64.powf(jump.abs().round()), if jump > 0.0 { "larger" } else { "smaller" });
+    scale_jump(new.magnitude? - old.magnitude?).map(|power| {
+        let (factor, way) = (10_f64.powf(f64::from(power).abs()), if power > 0 { "larger" } else { "smaller" });
         Change::here(ChangeKind::UnitChanged, format!("values are about {factor} times {way}"))
     })
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::finding::Spot;
 use super::habit::{ENDED_BY, FORMED_BY, LONGEST_ROLLOUT, Pass, Seen, first_with};
+use crate::domain::change::scale_jump;
 
 /// Past this many values, older ones count for half, so that the usual scale follows slow growth.
 const MEMORY: u64 = 100_000;
@@ -106,11 +107,11 @@ impl Scale {
         let strange = latest.mean_of(|magnitude| f64::from(self.usual.finds_strange(magnitude)));
         // A change of unit moves all values alike. Another mix of messages, or half a rollout, changes their spread.
         let keeps_shape = (latest.spread() - self.usual.spread()).abs() <= 0.35 && shift.abs() >= self.usual.spread();
-        if shift.abs().round() >= 2.0 && strange >= 0.2 && keeps_shape {
+        if let Some(power) = scale_jump(shift).filter(|_| strange >= 0.2 && keeps_shape) {
             // Where old and new sizes overlap, a new value may have come earlier and looked old.
             let overlaps = latest.0.keys().any(|magnitude| self.usual.0.contains_key(magnitude));
             self.usual = latest;
-            return Some((shift.round() as i8, Spot { exact: lapse.first.exact && !overlaps, ..lapse.first }));
+            return Some((power, Spot { exact: lapse.first.exact && !overlaps, ..lapse.first }));
         }
         lapse.undecided.absorb(latest);
         if strange == 0.0 || lapse.undecided.total() > LONGEST_ROLLOUT.max(2 * self.usual.total()).min(MEMORY / 2) {
