@@ -101,13 +101,17 @@ fn a_draft_raises_nothing_but_its_reader_is_warned() {
 }
 
 #[test]
-fn a_rollback_closes_the_finding() {
+fn a_rollback_closes_the_finding_and_a_repeat_is_told_again() {
     let kafka = Kafka::shared();
     let topic = kafka.create_topic("orders", 1, &[]);
-    let server = Server::start(&kafka);
+    let mailpit = Mailpit::start("");
+    let server = Server::start_with(&kafka, Engine::Sqlite, &teams(&mailpit));
+    let mut raised = 0;
     for (key, total, open) in [("order_id", 40, 0), ("orderId", 80, 1), ("order_id", 120, 0), ("orderId", 160, 1)] {
         feed(&kafka, &server, &topic, orders(key, 40), total);
         assert_eq!(titles(&server).len(), open, "after {total}");
+        raised += open;
+        until("an alert for each opening", || mailpit.mails_to("shop@example.com").len(), |told| *told == raised);
     }
     assert_eq!(findings(&server, "--all").len(), 1);
 }

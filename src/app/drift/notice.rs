@@ -40,7 +40,12 @@ impl Edit<'_, '_> {
             let (change, impact) = (sign.change(&drafts), Impact::of(&sign, &readers, &census, &timing, self.now));
             if change.draft {
                 let advice = "It lies under a draft path, which may change at any time. Do not rely on it.";
-                self.tell_groups(cluster, topic, &sign, &impact, advice)?;
+                self.tell_groups(
+                    topic,
+                    &impact,
+                    &sign.id(cluster, topic),
+                    &alert(cluster, topic, &sign, &impact, advice),
+                )?;
             } else if raised < MAX_FINDINGS && (change.breaking || !impact.hits.is_empty()) {
                 raised += usize::from(self.raise(cluster, topic, sign, &impact)?);
             }
@@ -59,24 +64,25 @@ impl Edit<'_, '_> {
             return Ok(false);
         }
         let id = sign.id(cluster, topic);
-        // A change that was rolled back and is made again is open again, though nobody is told twice.
-        if self.db.finding(&id)?.is_some_and(|known| !matches!(known.closed, Some(Closing::Undone { .. }))) {
-            return Ok(false);
-        }
+        // A change that was rolled back and is made again is news again.
+        let key = match self.db.finding(&id)?.map(|known| known.closed) {
+            None => id.clone(),
+            Some(Some(Closing::Undone { at })) => format!("{id} after {at}"),
+            Some(_) => return Ok(false),
+        };
         let owners = "If it was not meant, roll the producer back. If it was, dismiss it on the topic's page.";
         let alert = alert(cluster, topic, &sign, impact, owners);
-        self.app.tell_once(self.db, Audience::owner_of(topic), &id, &alert)?;
+        self.app.tell_once(self.db, Audience::owner_of(topic), &key, &alert)?;
         let readers = "Check what your consumer has done with the messages since, and talk to the topic's owner.";
-        self.tell_groups(cluster, topic, &sign, impact, readers)?;
+        self.tell_groups(topic, impact, &key, &Alert { action: readers.to_owned(), ..alert })?;
         let (cluster, topic) = (cluster.to_owned(), topic.to_owned());
         self.db.put_finding(&Finding { id, cluster, topic, sign, found_at: self.now, closed: None })?;
         Ok(true)
     }
 
-    fn tell_groups(&mut self, cluster: &str, topic: &str, sign: &Sign, impact: &Impact, action: &str) -> Result<()> {
-        let (id, alert) = (sign.id(cluster, topic), alert(cluster, topic, sign, impact, action));
+    fn tell_groups(&mut self, topic: &str, impact: &Impact, key: &str, alert: &Alert) -> Result<()> {
         for group in &impact.hits {
-            self.app.tell_once(self.db, Audience::team_of(group, topic), &id, &alert)?;
+            self.app.tell_once(self.db, Audience::team_of(group, topic), key, alert)?;
         }
         Ok(())
     }
