@@ -39,7 +39,18 @@ func create(ctx context.Context, client *kgo.Client, topics int) {
 		for index := first; index < min(first+50, topics); index++ {
 			names = append(names, topic(index))
 		}
-		check(must(kadm.NewClient(client).CreateTopics(ctx, partitions, 1, nil, names...)).Error())
+		admin := kadm.NewClient(client)
+		must(admin.CreateTopics(ctx, partitions, 1, nil, names...))
+		// The broker makes the logs after it has answered.
+		for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
+			ends, err := admin.ListEndOffsets(ctx, names...)
+			if err == nil && ends.Error() == nil {
+				break
+			}
+			if time.Now().After(deadline) {
+				log.Fatal("the topics were not created")
+			}
+		}
 	}
 	var records []*kgo.Record
 	for index := range topics * partitions * 3 {
@@ -72,7 +83,11 @@ func lag(ctx context.Context, admin *kadm.Client) {
 
 func main() {
 	ctx := context.Background()
-	client := must(kgo.NewClient(kgo.SeedBrokers(os.Args[1]), kgo.RecordPartitioner(kgo.ManualPartitioner())))
+	client := must(kgo.NewClient(
+		kgo.SeedBrokers(os.Args[1]),
+		kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.MetadataMinAge(100*time.Millisecond),
+	))
 	defer client.Close()
 	number := func(index int) int { return must(strconv.Atoi(os.Args[index])) }
 	switch os.Args[2] {
