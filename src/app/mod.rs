@@ -18,6 +18,7 @@ pub mod requests;
 pub mod scan;
 mod schemas;
 mod service;
+mod threads;
 mod throttle;
 mod turn;
 mod usage;

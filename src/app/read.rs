@@ -11,6 +11,7 @@ use foldhash::HashMap;
 use super::App;
 use super::bell::Bell;
 use super::service::Pass;
+use super::threads;
 use super::turn::Turn;
 use crate::decode::Survey;
 use crate::domain::plan;
@@ -19,7 +20,11 @@ use crate::domain::topic::Topic;
 use crate::kafka::{self, Connection, Inspector, Pace, Reader};
 
 /// Read from one topic between saves, so that one long log does not keep the others waiting.
-const TURN_BYTES: u64 = 256 << 20;
+const TURN_BYTES: u64 = 512 << 20;
+/// A turn is divided among threads, each with connections of its own, once there is this much for each.
+const BYTES_PER_THREAD: u64 = 4 << 20;
+/// librdkafka never forgets a partition, and looks at each whenever it fetches, so clients are replaced past this.
+const PARTITIONS_PER_CLIENT: usize = 1000;
 /// One topic's share of `sample_bytes`.
 const SAMPLE_BYTES: Range<u64> = 64 << 10..4 << 20;
 /// What a message costs to read, however short its value.
@@ -39,13 +44,14 @@ struct Worker {
     clients: Option<Clients>,
     /// Each topic's mean message size, by which bytes become offsets.
     sizes: HashMap<String, u64>,
-    /// Each topic's id and number of partitions when it was last read.
+    /// Each topic's id and number of partitions when these clients last read it.
     layouts: HashMap<String, (String, usize)>,
 }
 
 struct Clients {
     inspector: Inspector,
-    bulk: Reader,
+    /// One for each thread that has been needed.
+    bulk: Vec<Reader>,
     sample: Reader,
 }
 
@@ -58,6 +64,34 @@ struct Reading {
 }
 
 impl Reading {
+    /// Each window stops once it has had `share` bytes.
+    fn of(app: &App, turn: &Turn, reader: &Reader, windows: &[Window], share: u64) -> kafka::Result<Self> {
+        let mut decoder = turn.decoder(app);
+        let mut tallies: Vec<_> =
+            windows.iter().map(|(partition, _)| (decoder.tally(), &turn.contents[partition].counted)).collect();
+        let mut meter = app.meter(&turn.cluster);
+        let ended = reader.read(&turn.name, windows, &app.stopping, |index, record| {
+            meter.add(record.value.map_or(0, <[u8]>::len));
+            let (tally, counted) = &mut tallies[index];
+            if tally.bytes() >= share {
+                return ControlFlow::Break(());
+            }
+            decoder.read(record, !counted.contains(record.offset), tally);
+            if tally.is_waiting() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })?;
+        let mut reading = Self::default();
+        for (((partition, offsets), (tally, _)), ended) in windows.iter().zip(tallies).zip(ended) {
+            reading.error = reading.error.or(ended.error);
+            let mut survey = decoder.finish(tally, offsets.start..ended.reached);
+            reading.waiting =
+                reading.waiting.or(survey.census.problem.take().map(|why| format!("in partition {partition}, {why}")));
+            if ended.reached > offsets.start {
+                reading.surveys.push((*partition, survey));
+            }
+        }
+        Ok(reading)
+    }
+
     fn bytes(&self) -> u64 {
         self.surveys.iter().map(|(_, survey)| survey.bytes).sum()
     }
@@ -80,17 +114,21 @@ impl Worker {
         }
     }
 
-    fn clients(&mut self, turn: &Turn) -> kafka::Result<&Clients> {
+    fn clients(&mut self, turn: &Turn) -> kafka::Result<&mut Clients> {
         // A client keeps what it knows of a topic for minutes, and would ask for the wrong log or partitions.
         let layout = (turn.topic.id.clone(), turn.topic.logs.len());
-        if self.layouts.insert(turn.name.clone(), layout.clone()).is_some_and(|known| known != layout) {
+        let is_crowded =
+            || self.layouts.values().map(|(_, partitions)| partitions).sum::<usize>() > PARTITIONS_PER_CLIENT;
+        if self.layouts.get(&turn.name).map_or_else(is_crowded, |known| *known != layout) {
             self.clients = None;
+            self.layouts.clear();
         }
+        self.layouts.insert(turn.name.clone(), layout);
         let connection = &self.connection;
         let connect = || {
             Ok::<_, kafka::Error>(Clients {
                 inspector: Inspector::new(connection)?,
-                bulk: Reader::new(connection, Pace::Bulk)?,
+                bulk: Vec::new(),
                 sample: Reader::new(connection, Pace::Sample)?,
             })
         };
@@ -154,34 +192,33 @@ impl Worker {
         if windows.is_empty() {
             return Ok(Reading::default());
         }
+        let offsets: i64 = windows.iter().map(|(_, offsets)| offsets.end - offsets.start).sum();
+        let bytes = offsets as u64 * self.sizes.get(&turn.name).copied().unwrap_or(SMALLEST_SIZE);
+        let workers = ((bytes / BYTES_PER_THREAD) as usize).clamp(1, threads::cores().min(windows.len()));
+        let connection = self.connection.clone();
         let clients = self.clients(turn)?;
-        let mut decoder = turn.decoder(app);
-        let mut tallies: Vec<_> =
-            windows.iter().map(|(partition, _)| (decoder.tally(), &turn.contents[partition].counted)).collect();
-        let (reader, share) =
-            budget.map_or((&clients.bulk, u64::MAX), |bytes| (&clients.sample, bytes / windows.len() as u64 + 1));
-        let mut meter = app.meter(&turn.cluster);
-        let ended = reader.read(&turn.name, windows, &app.stopping, |index, record| {
-            meter.add(record.value.map_or(0, <[u8]>::len));
-            let (tally, counted) = &mut tallies[index];
-            if tally.bytes() >= share {
-                return ControlFlow::Break(());
+        let mut reading = Reading::default();
+        if let Some(bytes) = budget {
+            reading = Reading::of(app, turn, &clients.sample, windows, bytes / windows.len() as u64 + 1)?;
+        } else {
+            while clients.bulk.len() < workers {
+                clients.bulk.push(Reader::new(&connection, Pace::Bulk)?);
             }
-            decoder.read(record, !counted.contains(record.offset), tally);
-            if tally.is_waiting() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        })?;
+            let read = |worker: usize| {
+                let own: Vec<_> = windows.iter().skip(worker).step_by(workers).cloned().collect();
+                Reading::of(app, turn, &clients.bulk[worker], &own, u64::MAX)
+            };
+            for part in threads::in_parallel(workers, read) {
+                reading.add(part?);
+            }
+            reading.surveys.sort_by_key(|(partition, survey)| {
+                windows
+                    .iter()
+                    .position(|(own, offsets)| own == partition && offsets.start == survey.stretch.offsets.start)
+            });
+        }
         // librdkafka carries on at its old position when a topic is made again.
         clients.inspector.confirm(&turn.name, &turn.topic.id)?;
-        let mut reading = Reading::default();
-        for (((partition, offsets), (tally, _)), ended) in windows.iter().zip(tallies).zip(ended) {
-            reading.error = reading.error.or(ended.error);
-            let mut survey = decoder.finish(tally, offsets.start..ended.reached);
-            reading.waiting =
-                reading.waiting.or(survey.census.problem.take().map(|why| format!("in partition {partition}, {why}")));
-            if ended.reached > offsets.start {
-                reading.surveys.push((*partition, survey));
-            }
-        }
         let (bytes, messages) = reading.surveys.iter().fold((0, 0), |(bytes, messages), (_, survey)| {
             (bytes + survey.bytes, messages + survey.stretch.messages as u64)
         });

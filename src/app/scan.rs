@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 
 use super::schemas::ClusterSchemas;
+use super::threads::{self, cores};
 use super::turn;
 use crate::config::{self, Settings, TopicSettings};
 use crate::decode::{Decoder, MAX_MESSAGE_BYTES, Schemas, Setup};
@@ -27,7 +28,6 @@ use crate::kafka::{Connection, Inspector, Pace, Reader};
 
 /// Small enough to stay in a core's cache between reading and walking.
 const BLOCK_BYTES: usize = 256 << 10;
-const WORKER_STACK: usize = 8 << 20;
 
 /// Is told how much there is to read, and then of each piece read.
 pub trait Progress: Sync {
@@ -104,10 +104,6 @@ impl Scan {
     }
 }
 
-fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from).min(16)
-}
-
 /// Runs `work` on `workers` threads, each with its number and a decoder, and adds up what they counted.
 fn in_parallel(
     workers: usize,
@@ -118,18 +114,10 @@ fn in_parallel(
 ) -> anyhow::Result<Census> {
     let setup = Setup { profiles, ..turn::setup(settings, &Census::default()) };
     let mut census = Census::default();
-    std::thread::scope(|scope| {
-        let (work, setup) = (&work, &setup);
-        let spawn = |worker| {
-            std::thread::Builder::new()
-                .stack_size(WORKER_STACK)
-                .spawn_scoped(scope, move || work(worker, &mut Decoder::new(setup).with_schemas(schemas.clone())))
-        };
-        for thread in (0..workers).map(spawn).collect::<std::io::Result<Vec<_>>>()? {
-            census.add(&thread.join().map_err(|_| anyhow!("a reading thread panicked"))??);
-        }
-        anyhow::Ok(())
-    })?;
+    let work = |worker| work(worker, &mut Decoder::new(&setup).with_schemas(schemas.clone()));
+    for counted in threads::in_parallel(workers, work) {
+        census.add(&counted?);
+    }
     census.settle(settings.version.is_none());
     Ok(census)
 }

@@ -39,7 +39,7 @@ pub struct Ended {
 impl Reader {
     pub fn new(connection: &Connection, pace: Pace) -> Result<Self> {
         let ahead: &[_] = match pace {
-            Pace::Bulk => &[("queued.max.messages.kbytes", "16384"), ("fetch.max.bytes", "8388608")],
+            Pace::Bulk => &[("queued.max.messages.kbytes", "4096"), ("fetch.max.bytes", "4194304")],
             Pace::Sample => {
                 &[("queued.min.messages", "1"), ("max.partition.fetch.bytes", "65536"), ("fetch.max.bytes", "1048576")]
             }
