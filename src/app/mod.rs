@@ -51,6 +51,7 @@ pub struct App {
     alerts: alerts::Alerts,
     bells: BTreeMap<String, Bells>,
     schemas: BTreeMap<String, ClusterSchemas>,
+    overview: views::KeptOverview,
     peers: Peers,
     heartbeat: Bell,
     pruning: Bell,
@@ -99,6 +100,7 @@ impl App {
         let store = Store::open(settings.database.expose())?;
         Ok(Self {
             schemas,
+            overview: views::KeptOverview::default(),
             peers: Peers::new(store.is_shared(), settings.takeover.duration()),
             heartbeat: Bell::default(),
             pruning: Bell::default(),

@@ -58,6 +58,7 @@ impl Pass for Poller {
         bells.sample.ring();
         // Verdicts change with time too, and above all when Kafka cannot be reached.
         app.review_cluster(&self.name)?;
+        app.overview.bell.ring();
         // What was seen could not be saved over another instance's newer picture, so look again at once.
         polled.map(|saved| !saved)
     }

@@ -65,6 +65,7 @@ impl Service {
                 service.spawn(format!("divide {name}"), Divider::new(name, &connection))?;
             }
         }
+        service.spawn("overview".to_owned(), super::views::OverviewPass)?;
         service.spawn("prune".to_owned(), Pruner::new(app))?;
         if app.store.is_shared() {
             service.spawn("heartbeat".to_owned(), Heartbeat::new(app))?;

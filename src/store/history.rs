@@ -57,6 +57,12 @@ impl Db<'_> {
         Ok(())
     }
 
+    /// The id of the newest change to anything.
+    pub fn last_change(&mut self) -> Result<Option<String>> {
+        let query = history::table.order(history::id.desc()).select(history::id);
+        Ok(on_engine!(self, |connection| query.first(connection)).optional()?)
+    }
+
     /// The latest changes, newest first.
     pub fn history(&mut self, of: HistoryOf, limit: i64) -> Result<Vec<Change>> {
         let rows: Vec<Row> = on_engine!(self, |connection| {

@@ -91,7 +91,7 @@ impl Burden {
 
 impl App {
     /// Every deprecation, closed ones too.
-    pub fn outlines(&self) -> Result<Vec<Outline>> {
+    pub(super) fn outlines(&self) -> Result<Vec<Outline>> {
         self.store.read(|db| {
             let mut all = Vec::new();
             for cluster in self.settings.clusters.keys() {

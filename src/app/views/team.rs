@@ -12,16 +12,17 @@ impl App {
 
     /// The deprecations that concern a team's groups, each with only those groups.
     pub fn team_migrations(&self, team: &str) -> Result<Vec<Assessment>> {
+        let overview = self.overview()?;
+        let groups = overview.groups.iter().filter(|group| self.team_has_group(team, &group.name));
+        let read: std::collections::BTreeSet<_> =
+            groups.flat_map(|group| group.topics.iter().map(|topic| (&group.cluster, topic))).collect();
+        let deprecated = overview.outlines.iter().map(|own| (&own.deprecation.cluster, &own.deprecation.topic));
+        let topics = &read & &deprecated.collect();
         self.store.read(|db| {
             let mut all = Vec::new();
-            for cluster in self.settings.clusters.keys() {
-                let mut deprecated = db.deprecated_topics(cluster)?;
-                for (topic, group) in db.readerships(cluster)? {
-                    if self.team_has_group(team, &group) && deprecated.remove(&topic).is_some() {
-                        let dossier = Dossier::load(db, cluster, &topic)?;
-                        all.extend(self.assess_topic(db, &dossier, cluster, &topic)?);
-                    }
-                }
+            for (cluster, topic) in topics {
+                let dossier = Dossier::load(db, cluster, topic)?;
+                all.extend(self.assess_topic(db, &dossier, cluster, topic)?);
             }
             for Assessment { deprecation, groups, .. } in &mut all {
                 groups.retain(|group| {

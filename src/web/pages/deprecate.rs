@@ -134,6 +134,9 @@ async fn submit(page: Page, actor: Actor, mut form: Typed, editing: Option<Headi
 }
 
 pub async fn new(page: Page, Query(form): Query<Typed>) -> Shown {
+    if !form.has("topic") {
+        return go_to("/topics");
+    }
     let names_something = form.has("name") || form.get("kind") == "whole-topic";
     present(page, form, None, names_something).await
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::listing::Filter;
 use super::prelude::*;
-use crate::app::views::{Burden, GroupStatus, GroupSummary, Migration, Outline, Readership, Release};
+use crate::app::views::{Burden, GroupStatus, GroupSummary, Migration, Overview, Readership, Release};
 use crate::domain::label::Variant;
 
 const FILTERS: [Filter<Row>; 4] = [
@@ -22,9 +22,9 @@ pub struct Row {
 }
 
 impl Row {
-    /// Every group, those with the most to do first.
-    pub fn all(app: &App, outlines: &[Outline]) -> crate::app::Result<Vec<Self>> {
-        let burdens = Burden::of_each(outlines);
+    /// The groups that are `wanted`, those with the most to do first.
+    pub fn all(overview: &Overview, wanted: impl Fn(&GroupSummary) -> bool) -> Vec<Self> {
+        let burdens = Burden::of_each(&overview.outlines);
         let patterns: Vec<_> = burdens.keys().filter(|(_, name)| words::is_pattern(name)).collect();
         let row = |group: GroupSummary| {
             let burden = burdens.get(&(group.cluster.clone(), group.name.clone())).copied().unwrap_or_default();
@@ -33,9 +33,9 @@ impl Row {
             };
             Self { pattern: patterns.iter().find(is_own).map(|(_, pattern)| pattern.clone()), group, burden }
         };
-        let mut rows: Vec<_> = app.groups()?.into_iter().map(row).collect();
+        let mut rows: Vec<_> = overview.groups.iter().filter(|group| wanted(group)).cloned().map(row).collect();
         rows.sort_by_key(|row| (row.group.ignored, Reverse((row.burden.endangered, row.burden.holds_up))));
-        Ok(rows)
+        rows
     }
 
     pub fn is_unowned(&self) -> bool {
@@ -53,7 +53,7 @@ struct GroupsPage {
 }
 
 pub async fn list(page: Page) -> Shown {
-    let mut rows = page.ask(|app| Row::all(app, &app.outlines()?)).await?;
+    let mut rows = Row::all(&*page.ask(App::overview).await?, |_| true);
     let has_any = !rows.is_empty();
     page.search(&mut rows, |Row { group, .. }| {
         format!(

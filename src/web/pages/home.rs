@@ -91,7 +91,8 @@ fn choose(page: &Page, outlines: &mut Vec<Outline>) -> Vec<Tab> {
 }
 
 pub async fn home(page: Page) -> Shown {
-    let (mut outlines, clusters) = page.ask(|app| Ok((app.outlines()?, app.clusters()?))).await?;
+    let overview = page.ask(App::overview).await?;
+    let (mut outlines, clusters) = (overview.outlines.clone(), overview.topics.clusters.clone());
     rank(&mut outlines);
     let mut burdens = Vec::from_iter(Burden::of_each(&outlines));
     burdens.sort_by_key(|(_, burden)| Reverse(burden.holds_up));
@@ -118,7 +119,7 @@ pub async fn home(page: Page) -> Shown {
 }
 
 pub async fn csv(page: Page) -> Shown {
-    let mut outlines = page.ask(App::outlines).await?;
+    let mut outlines = page.ask(App::overview).await?.outlines.clone();
     rank(&mut outlines);
     choose(&page, &mut outlines);
     export::deprecations(&outlines)

@@ -56,9 +56,9 @@ fn is_owner(team: &str, outline: &Outline) -> bool {
 
 pub async fn list(page: Page) -> Shown {
     let load = |app: &App| {
-        let outlines = app.outlines()?;
-        let rows = Row::all(app, &outlines)?;
-        Ok((totals(app, &outlines, &rows), rows))
+        let overview = app.overview()?;
+        let rows = Row::all(&overview, |_| true);
+        Ok((totals(app, &overview.outlines, &rows), rows))
     };
     let (teams, rows) = page.ask(load).await?;
     let unowned = page.paged("unowned", 25, rows.into_iter().filter(Row::is_unowned));
@@ -79,14 +79,13 @@ struct TeamPage<'a> {
 pub async fn team(page: Page) -> Shown {
     let name = page.parameter("name");
     let load = move |app: &App| {
-        let mut outlines = app.outlines()?;
-        let known = team_names(app, &outlines);
+        let overview = app.overview()?;
+        let known = team_names(app, &overview.outlines);
         let Some(name) = known.iter().find(|team| team.eq_ignore_ascii_case(&name)).cloned() else {
             return Err(Error::NotFound(format!("there is no team `{name}`.{}", words::did_you_mean(&name, known))));
         };
-        let mut groups = Row::all(app, &outlines)?;
-        groups.retain(|row| app.team_has_group(&name, &row.group.name));
-        outlines.retain(|outline| is_owner(&name, outline));
+        let groups = Row::all(&overview, |group| app.team_has_group(&name, &group.name));
+        let mut outlines: Vec<_> = overview.outlines.iter().filter(|own| is_owner(&name, own)).cloned().collect();
         home::rank(&mut outlines);
         Ok((app.team_migrations(&name)?, outlines, groups, name))
     };

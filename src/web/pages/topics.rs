@@ -34,7 +34,7 @@ struct TopicsPage {
 }
 
 pub async fn list(page: Page) -> Shown {
-    let TopicList { clusters, mut topics } = page.ask(|app| app.topics(None)).await?;
+    let TopicList { clusters, mut topics } = page.ask(App::overview).await?.topics.clone();
     let has_any = !topics.is_empty();
     page.search(&mut topics, |topic| {
         format!("{} {} {}", topic.name, topic.cluster, topic.team.as_deref().unwrap_or_default())

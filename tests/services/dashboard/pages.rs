@@ -148,7 +148,7 @@ fn only_what_is_removed_can_be_closed() {
     server.ok(&format!("deprecate {topic} --whole-topic --quiet 0 --not-before 2999-01-01"));
     let path = Page::at(&server, "/").link("[data-id=deprecation] a").to_owned();
     let (status, page) = submit(&server, &format!("{path}/close"), "", &[]);
-    assert!(status == 409 && page.all("[data-id=problem]")[0].contains("can be closed once it is safe"));
+    assert!(status == 409 && page.all("[data-id=problem]")[0].contains("it must be safe"));
 
     assert_eq!(submit(&server, &format!("{path}/edit"), "quiet=0&not_before=&save=on", &[]).0, 200);
     until("the button", || Page::at(&server, &path).all("[data-id=close]"), |buttons| buttons.len() == 1);
