@@ -102,9 +102,13 @@ async fn admit(request: &HttpRequest) -> Result<(), Failure> {
             actor
         }
         Some(actor) => actor,
-        None if is_named(request, is_loopback) => local_user(request),
+        None if is_named(request, is_loopback) && !is_forwarded(request) => local_user(request),
         // A proxy has brought this from another machine.
-        None => return Err(misdirected("nobody has to sign in yet, so lastreader answers only to `localhost`")),
+        None => {
+            return Err(misdirected(
+                "nobody has to sign in yet, so lastreader answers only to `localhost`, and through no proxy",
+            ));
+        }
     };
     if matches!(need, Need::Write) && actor.role == Role::Read {
         let message = format!("`{}` has the role read, and may not change anything", actor.name);
@@ -122,6 +126,12 @@ fn misdirected(message: &str) -> Failure {
 fn is_named(request: &HttpRequest, accept: impl Fn(&Url) -> bool) -> bool {
     let url = header_text(request, header::HOST).and_then(|host| Url::parse(&format!("http://{host}")).ok());
     url.is_some_and(|url| accept(&url))
+}
+
+/// Many proxies put `127.0.0.1` in `Host`, and say only here that the caller is elsewhere.
+fn is_forwarded(request: &HttpRequest) -> bool {
+    let signs = ["forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip"];
+    signs.into_iter().any(|name| request.headers().contains_key(name))
 }
 
 fn is_named_publicly(request: &HttpRequest, settings: &Settings) -> bool {

@@ -14,10 +14,13 @@ fn on_loopback_nobody_signs_in_and_only_its_own_names_are_answered() {
     assert_eq!(strangers.map(as_host), [421; 5]);
     let forwarded = get(&server, "/topics").header("host", "rebound.example").header("x-forwarded-host", "localhost");
     assert_eq!(status(forwarded), 421);
+    let signs_of_a_proxy = ["forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip"];
+    assert_eq!(signs_of_a_proxy.map(|name| status(get(&server, "/api/v1/topics").header(name, "192.0.2.1"))), [421; 4]);
 
     let admin = new_token("", &server, "first --role admin");
     let as_host = |host: &str| status(get(&server, "/api/v1/topics").bearer_auth(&admin).header("host", host));
     assert_eq!(["lastreader.example", "rebound.example"].map(as_host), [200, 421]);
+    assert_eq!(status(get(&server, "/api/v1/topics").bearer_auth(&admin).header("x-forwarded-for", "192.0.2.1")), 200);
     let cookie = sign_in(&server, &admin);
     for flag in ["__Host-lastreader-session=", "HttpOnly", "Secure", "SameSite=Lax", "Path=/", "Max-Age=43200"] {
         assert!(cookie.contains(flag), "{cookie}");
