@@ -22,9 +22,9 @@ services:
       - serve
       - --brokers=kafka:9092
       - --registry=http://registry:8081
-      - --database=postgres://lastreader:${POSTGRES_PASSWORD:-lastreader}@postgres/lastreader
       - --listen=0.0.0.0:8780
     environment:
+      LASTREADER_DATABASE: postgres://lastreader:${POSTGRES_PASSWORD:-lastreader}@postgres/lastreader
       LASTREADER_ADMIN_TOKEN: &token ${LASTREADER_TOKEN:?make one with `openssl rand -hex 32`}
       # The shop's days are seconds. For real consumers, delete these four: they would make a removal safe too soon.
       LASTREADER_REFRESH: 1s
