@@ -40,6 +40,8 @@ pub fn back_up(arguments: &Arguments) -> anyhow::Result<Outcome> {
 pub fn restore(arguments: &Arguments) -> anyhow::Result<Outcome> {
     let rows = store::restore(&arguments.file, arguments.settings()?.database.expose())?;
     output::sentence(format_args!("Restored {} from {}.", words::count(rows, "row"), arguments.file.display()));
-    output::next("`lastreader serve` on that database carries on from where the backup was taken.");
+    output::next(
+        "run `lastreader serve` on it, and have teams repeat what they declared or answered since the backup.",
+    );
     Ok(Outcome::Yes)
 }
