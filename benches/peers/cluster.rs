@@ -8,7 +8,8 @@ use diesel::sql_types::BigInt;
 use diesel::{Connection, PgConnection, RunQueryDsl};
 use serde_json::json;
 
-use crate::measure::{cpu_seconds, heading, median, peak_memory, seconds};
+use crate::floors;
+use crate::measure::{best, cpu_seconds, heading, median, peak_memory, seconds};
 use crate::support::{Broker, Engine, Output, Server, until};
 
 pub const TOPICS: usize = 1000;
@@ -108,6 +109,7 @@ pub fn run() {
             );
         }
     }
+    println!("| librdkafka's requests alone | {:.2} s | | | | |", best(floors::requests(&broker.address)));
     at_rest(&broker);
 }
 

@@ -3,10 +3,11 @@
 use std::io::{BufWriter, Write};
 
 use crate::events::{Events, INPUT_BYTES};
-use crate::measure::{duckdb, heading, peer, race, report, scan};
+use crate::floors;
+use crate::measure::{best, duckdb, heading, peer, race, report, scan};
 
 pub fn run() {
-    heading(&["Input", "`scan --file`", "DuckDB", "Ratio"]);
+    heading(&["Input", "`scan --file`", "DuckDB", "Ratio", "Parsing alone"]);
     let made = [Events::small, Events::large, Events::shuffled, Events::optional];
     for events in made.into_iter().map(|make| make()).chain(Events::payloads()) {
         let file = tempfile::Builder::new().suffix(".jsonl").tempfile().unwrap();
@@ -16,6 +17,8 @@ pub fn run() {
         file.as_file().sync_all().unwrap();
         let (name, messages) = (file.path().to_str().unwrap(), events.take(INPUT_BYTES).count());
         let times = race(|| scan(&format!("--file {name}"), messages), || peer(&duckdb(name), messages));
-        report(&events.name, file.as_file().metadata().unwrap().len() as usize, times);
+        let lines: Vec<_> = events.take(INPUT_BYTES).collect();
+        let floor = best(|| floors::parse_only(&lines));
+        report(&events.name, file.as_file().metadata().unwrap().len() as usize, times, Some(floor));
     }
 }

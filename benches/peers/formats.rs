@@ -18,7 +18,8 @@ use rdkafka::{Offset, TopicPartitionList};
 use serde_json::{Value, json};
 
 use crate::events::{INPUT_BYTES, fill};
-use crate::measure::{heading, race, report, scan, seconds};
+use crate::floors;
+use crate::measure::{best, heading, race, report, scan, seconds};
 use crate::support::{Broker, Kafka};
 
 const MESSAGES: usize = 2000;
@@ -112,13 +113,13 @@ pub fn in_memory() {
         };
         let decode = || assert!(case.messages.iter().all(|message| (case.library)(message)));
         let rounds = (0..ROUNDS).map(|_| (seconds(&mut walk), seconds(decode)));
-        let best = rounds.fold((f64::MAX, f64::MAX), |best, round| (best.0.min(round.0), best.1.min(round.1)));
-        report(&case.name, case.messages.iter().map(Vec::len).sum(), best);
+        let times = rounds.fold((f64::MAX, f64::MAX), |best, round| (best.0.min(round.0), best.1.min(round.1)));
+        report(&case.name, case.messages.iter().map(Vec::len).sum(), times, None);
     });
 }
 
 pub fn from_topics() {
-    heading(&["Input", "`scan TOPIC`", "rdkafka and the library", "Ratio"]);
+    heading(&["Input", "`scan TOPIC`", "rdkafka and the library", "Ratio", "Fetching alone"]);
     let broker = Broker::start(&["--heap", "1g"]);
     let kafka = broker.kafka();
     each_case(|case| {
@@ -133,7 +134,7 @@ pub fn from_topics() {
             || scan(&format!("{} --brokers {} --config {}", topic.name, kafka.brokers, settings.display()), count),
             || assert_eq!(consume(&kafka, &topic.name, case.library), count),
         );
-        report(&case.name, topic.bytes, times);
+        report(&case.name, topic.bytes, times, Some(best(|| floors::fetch(&kafka.brokers, &topic.name, |_| ()))));
     });
 }
 

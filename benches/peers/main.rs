@@ -5,6 +5,7 @@
 mod cluster;
 mod events;
 mod files;
+mod floors;
 mod formats;
 mod interfaces;
 mod measure;

@@ -19,15 +19,20 @@ pub fn race(mut ours: impl FnMut(), mut theirs: impl FnMut()) -> (f64, f64) {
     (0..ROUNDS).map(round).fold((f64::MAX, f64::MAX), |best, round| (best.0.min(round.0), best.1.min(round.1)))
 }
 
+pub fn best(mut work: impl FnMut()) -> f64 {
+    (0..ROUNDS).map(|_| seconds(&mut work)).fold(f64::MAX, f64::min)
+}
+
 pub fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]
 }
 
-/// One row of a race over `bytes`.
-pub fn report(input: &str, bytes: usize, (ours, theirs): (f64, f64)) {
+/// One row of a race over `bytes`. With a `floor`, also the ratio that the libraries alone would have.
+pub fn report(input: &str, bytes: usize, (ours, theirs): (f64, f64), floor: Option<f64>) {
     let speed = |seconds: f64| bytes as f64 / 1e6 / seconds;
-    println!("| {input} | {:.0} MB/s | {:.0} MB/s | {:.2} |", speed(ours), speed(theirs), theirs / ours);
+    let ceiling = floor.map(|floor| format!(" {:.1} |", theirs / floor)).unwrap_or_default();
+    println!("| {input} | {:.0} MB/s | {:.0} MB/s | {:.2} |{ceiling}", speed(ours), speed(theirs), theirs / ours);
 }
 
 pub fn heading(columns: &[&str]) {

@@ -44,7 +44,7 @@ fn read_for(server: &Server, topic: &Filled, deprecations: &[&str]) {
         .contains("\"not-read\"")
     {
         assert!(started.elapsed() < PATIENCE, "reading did not finish");
-        std::thread::sleep(std::time::Duration::from_millis(25));
+        std::thread::sleep(std::time::Duration::from_millis(50));
     }
 }
 
@@ -53,14 +53,14 @@ pub fn in_full() {
     let broker = Broker::start(&["--heap", "1g"]);
     let kafka = broker.kafka();
     for events in [Events::small(), Events::large()] {
-        let topic = fill(&kafka, 6, "lz4", events.take(3 * INPUT_BYTES));
+        let topic = fill(&kafka, 6, "lz4", events.take(10 * INPUT_BYTES));
         for engine in [Engine::Sqlite, Engine::Postgres] {
             let mut fresh: Vec<_> = (0..3).map(|_| start(&kafka, engine, &topic)).collect();
             let times = race(
                 || read_for(&fresh.pop().unwrap(), &topic, &TEN),
                 || scan(&format!("{} --brokers {}", topic.name, kafka.brokers), topic.messages),
             );
-            report(&format!("{}, {engine:?}", events.name), topic.bytes, times);
+            report(&format!("{}, {engine:?}", events.name), topic.bytes, times, None);
         }
     }
 }

@@ -1,7 +1,8 @@
 //! `scan TOPIC` beside kcat piped into DuckDB.
 
 use crate::events::{Events, INPUT_BYTES, fill};
-use crate::measure::{duckdb, heading, peer, race, report, scan};
+use crate::floors;
+use crate::measure::{best, duckdb, heading, peer, race, report, scan};
 use crate::support::Broker;
 
 /// Without these, kcat spends most of its time paused.
@@ -9,7 +10,7 @@ const KCAT_TUNING: &str =
     "-X queued.min.messages=10000000 -X queued.max.messages.kbytes=2000000 -X fetch.wait.max.ms=10";
 
 pub fn run() {
-    heading(&["Input", "`scan TOPIC`", "kcat into DuckDB", "Ratio"]);
+    heading(&["Input", "`scan TOPIC`", "kcat into DuckDB", "Ratio", "Fetching and parsing alone"]);
     let broker = Broker::start(&["--heap", "1g"]);
     let kafka = broker.kafka();
     let (small, large, others) = (Events::small(), Events::large(), [Events::shuffled(), Events::optional()]);
@@ -28,6 +29,11 @@ pub fn run() {
                 )
             },
         );
-        report(&format!("{}, {codec}, {partitions} partitions", events.name), topic.bytes, times);
+        report(
+            &format!("{}, {codec}, {partitions} partitions", events.name),
+            topic.bytes,
+            times,
+            Some(best(|| floors::fetch(brokers, name, floors::parse))),
+        );
     }
 }

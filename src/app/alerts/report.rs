@@ -77,10 +77,11 @@ impl App {
         if query.before.as_ref().is_some_and(|id| !id.chars().all(|c| c.is_ascii_hexdigit())) {
             return Err(Error::Invalid("before: must be a delivery's id".to_owned()));
         }
-        let (settings, assessments) = (&self.settings, self.assessments(None)?);
+        let overview = self.overview()?;
+        let (settings, assessments) = (&self.settings, &overview.assessments);
         let unheard = assessments.iter().filter(|own| signals::owner(settings, own).is_none());
         let unheard = unheard.map(|own| &own.deprecation).filter(|heading| heading.closed_at.is_none());
-        let unowned = signals::unowned_groups(&assessments, settings).into_iter();
+        let unowned = signals::unowned_groups(assessments, settings).into_iter();
         let teams = settings.teams.iter().map(|(name, team)| Contacts {
             team: name.clone(),
             emails: team.emails.iter().map(|address| address.0.email.to_string()).collect(),

@@ -9,10 +9,12 @@ use super::{GroupSummary, Outline, TopicList};
 use crate::app::bell::Bell;
 use crate::app::service::Pass;
 use crate::app::{App, Result};
+use crate::domain::assessment::Assessment;
 use crate::domain::time::Time;
 
 pub struct Overview {
     pub outlines: Vec<Outline>,
+    pub assessments: Vec<Assessment>,
     pub topics: TopicList,
     pub groups: Vec<GroupSummary>,
 }
@@ -49,8 +51,12 @@ impl App {
         if let Some((_, _, overview)) = kept.as_ref().filter(holds) {
             return Ok(Arc::clone(overview));
         }
-        let overview =
-            Arc::new(Overview { outlines: self.outlines()?, topics: self.topics(None)?, groups: self.groups()? });
+        let overview = Arc::new(Overview {
+            outlines: self.outlines()?,
+            assessments: self.assessments(None)?,
+            topics: self.topics(None)?,
+            groups: self.groups()?,
+        });
         *kept = Some((stamp, now, Arc::clone(&overview)));
         Ok(overview)
     }
