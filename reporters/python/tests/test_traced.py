@@ -164,7 +164,7 @@ def test_a_quiet_topic_is_traced_in_full_and_a_busy_one_in_part():
     tracer = new_tracer()
     for _ in range(2):
         assert traced_count(tracer, [{"id": 1}] * 3000) == 3000
-        assert 250 < traced_count(tracer, [{"id": 1}] * 100_000) < 1000
+        assert 50 < traced_count(tracer, [{"id": 1}] * 100_000) < 200
         tracer.renew()
 
 

@@ -13,7 +13,7 @@ ALL_PER_SECOND = 100
 # and so are the first few of each shape: its top-level keys and event type.
 FIRST_OF_A_SHAPE = 20
 # Of the rest, one in this many, at random so that no pattern in the topic can hide a message.
-ONE_IN = 200
+ONE_IN = 1000
 MAX_SHAPES = 1000
 
 _EVENT_TYPE_KEYS = ("eventType", "event_type", "type", "@type", "event", "kind", "op")
