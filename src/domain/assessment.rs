@@ -262,11 +262,6 @@ impl GroupVerdict {
     pub fn needs_action(&self) -> bool {
         self.holds_up || self.at_risk || self.broken
     }
-
-    /// Whether `name` is this group, or one that matches this pattern.
-    pub fn stands_for(&self, name: &str) -> bool {
-        self.name == name || self.matches.iter().any(|matched| matched == name)
-    }
 }
 
 fn arithmetic(judgement: &Judgement, holds: &[Hold]) -> Vec<String> {
