@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::formats::{Reading, Walked};
 use super::labels::Labels;
-use super::probes::Test;
+use super::probes::{BANK, Bank};
 use super::schemas::{Known, Schemas, Unread};
 use super::slots::Slots;
 use super::tally::{Survey, Tally};
@@ -15,7 +15,7 @@ use crate::domain::census::{Census, merge_into};
 use crate::domain::envelope::Envelope;
 use crate::domain::label::Sources;
 use crate::domain::path::Path;
-use crate::domain::probe::{Outcome, Probe};
+use crate::domain::probe::Probe;
 use crate::domain::record::Record;
 
 /// Values are profiled in the first messages of a stretch, and then in one of this many.
@@ -44,6 +44,7 @@ pub struct Decoder {
     known: Known,
     /// The census's reader of labels.
     labels: usize,
+    probes: usize,
     unwraps: bool,
     profiles: bool,
 }
@@ -52,12 +53,12 @@ impl Decoder {
     pub fn new(setup: &Setup) -> Self {
         let mut labels = Labels::default();
         let own = labels.register(&setup.sources);
-        let tests =
-            setup.probes.iter().map(|probe| Test::new(probe.clone(), labels.register(&probe.sources))).collect();
+        let banks = setup.probes.chunks(BANK).map(|probes| Bank::new(probes, &mut labels)).collect();
         Self {
-            tree: Tree::new(Slots::new(&setup.maps), labels, tests),
+            tree: Tree::new(Slots::new(&setup.maps), labels, banks),
             known: Known::default(),
             labels: own,
+            probes: setup.probes.len(),
             unwraps: setup.unwraps,
             profiles: setup.profiles,
         }
@@ -70,7 +71,7 @@ impl Decoder {
 
     /// A tally for one stretch of one partition. Several can be open at once.
     pub fn tally(&self) -> Tally {
-        Tally::new(self.tree.tests.len(), self.profiles)
+        Tally::new(self.probes, self.profiles)
     }
 
     /// Tests `record` against every probe and, if `counted`, adds it to the census.
@@ -90,27 +91,15 @@ impl Decoder {
         };
         let hit = tally.pass(record, counted);
         let tree = &mut self.tree;
-        for (index, (test, finding)) in tree.tests.iter_mut().zip(&mut tally.survey.findings).enumerate() {
-            match walked {
-                _ if test.is_whole_topic() => {
-                    finding.add(Outcome { carries: true, old: true, has_replacement: false }, hit)
-                }
+        for (index, bank) in tree.banks.iter_mut().enumerate() {
+            let answers = match walked {
                 Some(Ok(writer)) => {
-                    if let Some([field, replacement]) = writer.map(|met| self.known.met[met].declared[index]) {
-                        test.declare(field, replacement);
-                    }
-                    match test.finish(tree.labels.variant(test.labels)) {
-                        // A field that the schema lacks may be the very one, under its old number.
-                        Some(outcome) if tree.has_unknown_fields && !outcome.carries && test.paths()[0].is_some() => {
-                            finding.add_undecodable(hit);
-                        }
-                        Some(outcome) => finding.add(outcome, hit),
-                        None => {}
-                    }
+                    writer.into_iter().for_each(|met| bank.declare(&self.known.met[met].declared[index]));
+                    bank.answers(&tree.labels, tree.has_unknown_fields)
                 }
-                Some(Err(_)) => finding.add_undecodable(hit),
-                None => {}
-            }
+                unwalked => bank.answers_unwalked(unwalked.is_some()),
+            };
+            tally.answer(index, answers, hit);
         }
         match walked.filter(|_| counted) {
             Some(Ok(_)) => tally.count(tree, self.labels, hit),
@@ -155,11 +144,8 @@ impl Decoder {
         tally.note_writer(number, &tree.layers);
         if !met.layers.as_ref().is_some_and(|layers| layers.iter().eq(&tree.layers)) {
             let has = |path: &Path| met.writer.declared(&tree.layers, path).is_some();
-            let declared = |test: &Test| {
-                let [field, replacement] = test.paths().map(|path| path.is_some_and(has));
-                [field || test.probe.other_names.iter().any(has), replacement]
-            };
-            (met.declared, met.layers) = (tree.tests.iter().map(declared).collect(), Some(tree.layers.clone()));
+            met.declared = tree.banks.iter().map(|bank| bank.declared(has)).collect();
+            met.layers = Some(tree.layers.clone());
         }
         walked.filter(|_| met.writer.is_binary())
     }
@@ -167,7 +153,7 @@ impl Decoder {
     /// The probes' fields are looked up as well, since no list reaches into a recursive type.
     fn describe(&self, writer: &Writer, layers: &[Envelope], census: &mut Census) {
         census.formats.insert(writer.format().to_owned());
-        let probed = self.tree.tests.iter().flat_map(Test::paths).flatten();
+        let probed = self.tree.banks.iter().flat_map(Bank::paths);
         let probed = probed.filter_map(|path| Some((path.clone(), writer.declared(layers, path)?)));
         for (path, field) in writer.fields(layers).chain(probed) {
             merge_into(&mut census.schema_fields, &path, &field);

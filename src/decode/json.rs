@@ -1,5 +1,7 @@
 //! The JSON walker.
 
+use std::mem::ManuallyDrop;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, Peek};
@@ -91,104 +93,165 @@ fn message(bytes: &[u8], headers: &[Header], tree: &mut Tree) -> Result<(), Stop
 }
 
 fn document(bytes: &[u8], tree: &mut Tree, top: NodeId) -> Result<(), Stop> {
-    // Python writes NaN and Infinity unless told not to.
-    let mut json = Jiter::new(bytes).with_allow_inf_nan();
-    let peek = json.peek()?;
-    value(&mut json, peek, tree, top, 0)?;
-    Ok(json.finish()?)
+    let rest = value(bytes, tree, top, 0)?;
+    Ok(parser(rest).finish()?)
 }
 
+/// A parser keeps nothing but its place, so a new one can take over wherever known bytes were passed over.
+///
+/// It allocates only to unescape, which this one is never asked to do. Dropping it would cost a call for each value.
 #[inline(always)]
-fn value(json: &mut Jiter, peek: Peek, tree: &mut Tree, node: NodeId, depth: usize) -> Result<(), Stop> {
-    match peek {
+fn parser(input: &[u8]) -> ManuallyDrop<Jiter<'_>> {
+    // Python writes NaN and Infinity unless told not to.
+    ManuallyDrop::new(Jiter::new(input).with_allow_inf_nan())
+}
+
+/// Walks the value that `input` starts with, and returns what follows it.
+#[inline(always)]
+fn value<'a>(input: &'a [u8], tree: &mut Tree, node: NodeId, depth: usize) -> Result<&'a [u8], Stop> {
+    let mut start = parser(input);
+    let peek = start.peek()?;
+    let input = &input[start.current_index()..];
+    // Each arm has a parser of its own, so that one whose calls are inlined stays in registers.
+    let length = match peek {
         Peek::String => {
-            tree.visit(node, ValueType::String, Held::Value);
-            if tree.wants_value(node) {
-                text(json, tree, node)?;
-            } else {
-                json.known_bytes()?;
+            let length = parser(input).known_bytes()?.len() + 2;
+            if tree.offer(node, ValueType::String, Held::Value) {
+                text(&input[..length], tree, node)?;
             }
+            length
         }
-        Peek::Object => object(json, tree, node, depth)?,
-        Peek::Array => array(json, tree, node, depth)?,
-        Peek::Null => {
-            json.known_null()?;
-            tree.visit(node, ValueType::Null, Held::Null);
-        }
-        Peek::True | Peek::False => {
-            json.known_bool(peek)?;
-            tree.visit(node, ValueType::Boolean, Held::Value);
-        }
-        _ => {
+        _ if peek.is_num() => {
             // The digits are never converted, so no number is too large and none is rounded.
-            let digits = json.known_number_bytes(peek)?;
-            let whole = digits.iter().all(|byte| byte.is_ascii_digit() || *byte == b'-');
-            tree.visit(node, if whole { ValueType::Integer } else { ValueType::Number }, Held::Value);
-            if tree.wants_value(node) {
+            let digits = &input[..parser(input).known_number_bytes(peek)?.len()];
+            let value_type = if is_whole(digits, input) { ValueType::Integer } else { ValueType::Number };
+            if tree.offer(node, value_type, Held::Value) {
                 tree.number(node, digits);
             }
+            digits.len()
         }
-    }
-    Ok(())
+        Peek::Object | Peek::Array if depth >= MAX_DEPTH => return Err(Fault::TooDeep.into()),
+        Peek::Object => return object(input, tree, node, depth + 1),
+        Peek::Array => return array(input, tree, node, depth + 1),
+        Peek::Null => {
+            parser(input).known_null()?;
+            tree.visit(node, ValueType::Null, Held::Null);
+            "null".len()
+        }
+        _ => {
+            let mut json = parser(input);
+            json.known_bool(peek)?;
+            tree.visit(node, ValueType::Boolean, Held::Value);
+            json.current_index()
+        }
+    };
+    Ok(&input[length..])
 }
 
-fn text(json: &mut Jiter, tree: &mut Tree, node: NodeId) -> Result<(), Stop> {
-    let start = json.current_index();
-    let raw = json.known_bytes()?;
-    if raw.contains(&b'\\') {
-        // Whether a message decodes must not depend on whether its values were looked at.
-        if let Ok(text) = Jiter::new(json.slice_to_current(start)).next_str() {
-            string(tree, node, text.as_bytes())?;
+/// `number` is the start of `input`. A loop over its few bytes would end at a place that cannot be predicted.
+#[inline(always)]
+fn is_whole(number: &[u8], input: &[u8]) -> bool {
+    // Of the bytes that a number can hold, only digits have this bit. The first may be a sign.
+    const DIGIT_BITS: u128 = u128::from_le_bytes([0x10; 16]) << 8;
+    match input.first_chunk() {
+        Some(chunk) if number.len() <= 16 => {
+            (!u128::from_le_bytes(*chunk) & DIGIT_BITS).trailing_zeros() as usize >= 8 * number.len()
         }
-    } else {
+        _ => number[1..].iter().all(u8::is_ascii_digit),
+    }
+}
+
+fn text(quoted: &[u8], tree: &mut Tree, node: NodeId) -> Result<(), Stop> {
+    let raw = &quoted[1..quoted.len() - 1];
+    if !raw.contains(&b'\\') {
         string(tree, node, raw)?;
+    // Whether a message decodes must not depend on whether its values were looked at.
+    } else if let Ok(text) = Jiter::new(quoted).next_str() {
+        string(tree, node, text.as_bytes())?;
     }
     Ok(())
 }
 
-fn object(json: &mut Jiter, tree: &mut Tree, node: NodeId, depth: usize) -> Result<(), Stop> {
-    if depth >= MAX_DEPTH {
-        return Err(Fault::TooDeep.into());
-    }
+fn object<'a>(mut input: &'a [u8], tree: &mut Tree, node: NodeId, depth: usize) -> Result<&'a [u8], Stop> {
     tree.visit(node, ValueType::Object, Held::Value);
-    let mut previous = None;
-    let mut next = json.next_object_bytes()?;
-    while let Some(key) = next {
-        let child = match tree.expected(node, previous, key) {
-            Some(child) => child,
-            None => unexpected(tree, node, previous, key)?,
-        };
-        previous = Some(child);
-        let peek = json.peek()?;
-        if tree.ignores(child) {
-            json.known_skip(peek)?;
-        } else {
-            value(json, peek, tree, child, depth + 1)?;
-        }
-        next = json.next_key_bytes()?;
+    if tree.hides_content(node) {
+        return skip(input, tree);
     }
-    Ok(())
+    let (mut previous, mut expected, mut opener) = (None, tree.first_key(node), b'{');
+    loop {
+        let known = match input {
+            [first, rest @ ..] if *first == opener => tree.after_key(expected, rest),
+            [b'}', rest @ ..] => return Ok(rest),
+            _ => None,
+        };
+        let (child, rest) = match known {
+            Some(rest) => (expected, rest),
+            None => match unexpected(input, tree, node, previous)? {
+                (Some(child), rest) => (child, rest),
+                (None, rest) => return Ok(rest),
+            },
+        };
+        input = value(rest, tree, child, depth)?;
+        (previous, expected, opener) = (Some(child), tree.next_key(child), b',');
+    }
+}
+
+/// Parses the next key, unless the object ends.
+#[inline(always)]
+fn unexpected<'a>(
+    input: &'a [u8],
+    tree: &mut Tree,
+    node: NodeId,
+    previous: Option<NodeId>,
+) -> Result<(Option<NodeId>, &'a [u8]), Stop> {
+    let mut json = parser(input);
+    let key = if previous.is_some() { json.next_key_bytes()? } else { json.next_object_bytes()? }.map(<[u8]>::len);
+    let (written, rest) = input.split_at(json.current_index());
+    let Some(length) = key else { return Ok((None, rest)) };
+    let spelling = &written.trim_ascii_start()[1..];
+    let child = match tree.recall(node, spelling) {
+        Some(child) => child,
+        None => new_key(&spelling.trim_ascii_start()[..length + 2], spelling, tree, node)?,
+    };
+    tree.expect(node, previous, child);
+    Ok((Some(child), rest))
 }
 
 #[inline(never)]
-fn unexpected(tree: &mut Tree, node: NodeId, previous: Option<NodeId>, written: &[u8]) -> Result<NodeId, Stop> {
-    if written.contains(&b'\\') {
-        let quoted = [b"\"", written, b"\""].concat();
-        return Ok(tree.child(node, previous, Jiter::new(&quoted).next_str()?)?);
-    }
-    Ok(tree.child(node, previous, std::str::from_utf8(written).map_err(|_| Fault::NotJson)?)?)
+fn new_key(quoted: &[u8], spelling: &[u8], tree: &mut Tree, node: NodeId) -> Result<NodeId, Stop> {
+    Ok(tree.learn(node, Jiter::new(quoted).known_str()?, spelling)?)
 }
 
-fn array(json: &mut Jiter, tree: &mut Tree, node: NodeId, depth: usize) -> Result<(), Stop> {
-    if depth >= MAX_DEPTH {
-        return Err(Fault::TooDeep.into());
-    }
+fn array<'a>(mut input: &'a [u8], tree: &mut Tree, node: NodeId, depth: usize) -> Result<&'a [u8], Stop> {
     tree.visit(node, ValueType::Array, Held::Value);
-    let mut next = json.known_array()?;
-    while let Some(peek) = next {
-        let element = tree.element(node)?;
-        value(json, peek, tree, element, depth + 1)?;
-        next = json.array_step()?;
+    if tree.hides_content(node) {
+        return skip(input, tree);
     }
-    Ok(())
+    let mut json = parser(input);
+    if json.known_array()?.is_some() {
+        let element = tree.element(node)?;
+        input = &input[json.current_index()..];
+        loop {
+            input = value(input, tree, element, depth)?;
+            json = parser(input);
+            if json.array_step()?.is_none() {
+                break;
+            }
+            input = &input[json.current_index()..];
+        }
+    }
+    Ok(&input[json.current_index()..])
+}
+
+/// Passes over an object or array that is no part of the event.
+#[inline(never)]
+fn skip<'a>(input: &'a [u8], tree: &mut Tree) -> Result<&'a [u8], Stop> {
+    if let Some(rest) = tree.after_boilerplate(input) {
+        return Ok(rest);
+    }
+    let mut json = parser(input);
+    json.next_skip()?;
+    let (skipped, rest) = input.split_at(json.current_index());
+    tree.note_boilerplate(skipped);
+    Ok(rest)
 }

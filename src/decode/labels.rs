@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::short::is_same;
 use crate::domain::label::{MAX_LABEL_BYTES, Source, Sources, Variant, Version};
 use crate::domain::record::Header;
 
@@ -15,6 +16,10 @@ pub struct Labels {
     sources: Vec<Source>,
     values: Vec<Vec<u8>>,
     given: Vec<usize>,
+    /// What was given when the readers' labels were last settled, and whether any value differs from then.
+    settled_from: Vec<usize>,
+    has_changed: bool,
+    generation: u64,
     readers: Vec<LabelReader>,
     schema: Option<usize>,
     /// The writer whose schema alone gave the last message's labels.
@@ -58,7 +63,7 @@ impl Labels {
             sources: sources.clone(),
             ranks,
             used: [None; 2],
-            spelling: vec![0],
+            spelling: Vec::new(),
             variant: Arc::default(),
             cache: HashMap::default(),
         });
@@ -96,12 +101,18 @@ impl Labels {
     #[inline]
     pub fn give(&mut self, source: usize, value: &[u8]) {
         let value = value.trim_ascii();
-        if !value.is_empty() && value.len() <= MAX_LABEL_BYTES && !value.iter().any(u8::is_ascii_control) {
-            self.values[source].clear();
-            self.values[source].extend_from_slice(value);
-            if !self.given.contains(&source) {
-                self.given.push(source);
+        if value.is_empty() {
+            return;
+        }
+        if !is_same(&self.values[source], value) {
+            if value.len() > MAX_LABEL_BYTES || value.iter().any(u8::is_ascii_control) {
+                return;
             }
+            value.clone_into(&mut self.values[source]);
+            self.has_changed = true;
+        }
+        if !self.given.contains(&source) {
+            self.given.push(source);
         }
     }
 
@@ -123,6 +134,15 @@ impl Labels {
     #[inline]
     pub fn resolve(&mut self) {
         self.settled_by = None;
+        if self.has_changed || !self.given.iter().eq(&self.settled_from) {
+            self.settle();
+        }
+    }
+
+    fn settle(&mut self) {
+        self.settled_from.clone_from(&self.given);
+        self.has_changed = false;
+        self.generation += 1;
         for reader in &mut self.readers {
             let best = |label: usize| {
                 let ranked = self.given.iter().filter_map(|source| Some((reader.ranks.get(*source)?[label]?, *source)));
@@ -130,11 +150,14 @@ impl Labels {
             };
             reader.used = [best(0), best(1)];
             let [event, version] = reader.used.map(|source| source.map_or(&[][..], |source| &self.values[source]));
-            let same = reader.spelling.strip_prefix(event).and_then(|rest| rest.strip_prefix(&[0])) == Some(version);
-            if !same {
-                reader.change(event, version);
-            }
+            reader.spell(event, version);
         }
+    }
+
+    /// Stays the same only while every reader's labels do.
+    #[inline]
+    pub fn generation(&self) -> u64 {
+        self.generation
     }
 
     #[inline]
@@ -150,7 +173,7 @@ impl Labels {
 }
 
 impl LabelReader {
-    fn change(&mut self, event: &[u8], version: &[u8]) {
+    fn spell(&mut self, event: &[u8], version: &[u8]) {
         self.spelling.clear();
         [event, &[0], version].iter().for_each(|part| self.spelling.extend_from_slice(part));
         if let Some(variant) = self.cache.get(&self.spelling) {

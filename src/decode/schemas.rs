@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use super::Fault;
 use super::cursor::Cursor;
 use super::frame::{Naming, Selector};
+use super::probes::Parts;
 use super::writer::{Writer, WriterSchema};
 use crate::domain::envelope::Envelope;
 use crate::domain::schema_id::SchemaId;
@@ -53,7 +54,7 @@ pub struct Met {
     pub writer: Arc<Writer>,
     pub layers: Option<Vec<Envelope>>,
     /// By probe: whether it has the field, and the replacement.
-    pub declared: Vec<[bool; 2]>,
+    pub declared: Vec<Parts>,
 }
 
 struct Entry {

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::Fault;
+use super::probes::{Answers, BANK};
 use super::slots::{Slot, Slots, UNCOUNTED};
+use super::streak::Streak;
 use super::tracer::Tracer;
 use super::tree::{Touch, Tree, parts_of};
 use crate::domain::census::{Census, FieldCensus, MAX_VARIANTS, Sightings, VariantCensus, merge_into};
@@ -40,6 +42,8 @@ pub struct Survey {
 #[derive(Default)]
 pub struct Tally {
     pub(super) survey: Survey,
+    /// One for each bank of probes.
+    streaks: Vec<Streak>,
     faults: BTreeMap<Fault, u64>,
     variants: Vec<VariantTally>,
     index: HashMap<Arc<Variant>, usize>,
@@ -149,6 +153,7 @@ impl Tally {
     pub(super) fn new(probes: usize, traces: bool) -> Self {
         Self {
             survey: Survey { findings: vec![Finding::default(); probes], ..Survey::default() },
+            streaks: vec![Streak::default(); probes.div_ceil(BANK)],
             traces,
             ..Self::default()
         }
@@ -182,6 +187,12 @@ impl Tally {
         census.messages += u64::from(counted);
         census.tombstones += u64::from(counted && record.value.is_none());
         Hit { offset: record.offset, timestamp: record.timestamp, running_max }
+    }
+
+    #[inline]
+    pub(super) fn answer(&mut self, bank: usize, answers: Answers, hit: Hit) {
+        let findings = self.survey.findings.chunks_mut(BANK).nth(bank).unwrap_or_default();
+        self.streaks[bank].add(answers, hit, findings);
     }
 
     pub(super) fn count_fault(&mut self, fault: Fault) {
@@ -250,7 +261,8 @@ impl Tally {
 
     pub(super) fn finish(self, tree: &Tree) -> Survey {
         let mut survey = self.survey;
-        let Survey { census, contents, trace, .. } = &mut survey;
+        let Survey { census, contents, trace, findings, .. } = &mut survey;
+        self.streaks.into_iter().zip(findings.chunks_mut(BANK)).for_each(|(mut streak, own)| streak.end(own));
         census.undecodable = self.faults.values().sum();
         census.faults = self.faults.iter().map(|(fault, count)| (fault.to_string(), *count)).collect();
         census.maps = tree.slots.maps().collect();

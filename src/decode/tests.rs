@@ -3,6 +3,7 @@ mod avro;
 mod framing;
 mod protobuf;
 mod renames;
+mod shortcuts;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

@@ -127,11 +127,11 @@ pub struct Finding {
 }
 
 impl Finding {
-    /// Messages must come in the order of their offsets.
+    /// Adds `count` messages of one moment, of which `hit` is the newest. They must come in the order of their offsets.
     #[inline]
-    pub fn add(&mut self, outcome: Outcome, hit: Hit) {
+    pub fn add(&mut self, outcome: Outcome, hit: Hit, count: u64) {
         self.replacement_seen |= outcome.has_replacement;
-        self.since_carried = if outcome.carries { 0 } else { self.since_carried + 1 };
+        self.since_carried = if outcome.carries { 0 } else { self.since_carried + count };
         if outcome.carries {
             keep(&mut self.carries, hit);
         }
@@ -143,7 +143,7 @@ impl Finding {
             (false, true) => &mut self.shapes.both,
             (false, false) => &mut self.shapes.new,
         };
-        shape.add(hit.timestamp, 1);
+        shape.add(hit.timestamp, count);
     }
 
     pub fn add_undecodable(&mut self, hit: Hit) {

@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::time::{self, Span, Time};
 
 const MAX_BUCKETS: usize = 96;
+/// The narrowest bucket is two to this power milliseconds wide.
+const FINEST: u32 = 10;
 
 /// Buckets double in width whenever there are too many, so the result does not depend on the order of adding.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
@@ -17,11 +19,17 @@ pub struct Series {
 impl Series {
     #[inline]
     pub fn add(&mut self, timestamp_ms: i64, count: u64) {
-        let bucket = timestamp_ms.max(0) >> (10 + self.doublings);
+        let bucket = timestamp_ms.max(0) >> (FINEST + self.doublings);
         match self.buckets.last_mut() {
             Some(last) if last.0 == bucket => last.1 += count,
             _ => self.insert(bucket, count),
         }
+    }
+
+    /// Whether two timestamps fall in one bucket of every series.
+    #[inline]
+    pub fn never_parts(one_ms: i64, other_ms: i64) -> bool {
+        one_ms >> FINEST == other_ms >> FINEST
     }
 
     fn insert(&mut self, bucket: i64, count: u64) {
@@ -45,7 +53,7 @@ impl Series {
             self.widen();
         }
         for (bucket, count) in &other.buckets {
-            self.add(bucket << (10 + other.doublings), *count);
+            self.add(bucket << (FINEST + other.doublings), *count);
         }
     }
 
@@ -54,12 +62,12 @@ impl Series {
     }
 
     pub fn width(&self) -> Span {
-        Span::millis(1024 << self.doublings)
+        Span::millis(1 << (FINEST + self.doublings))
     }
 
     /// Each bucket's start and count, oldest first. Empty buckets are left out.
     pub fn points(&self) -> impl Iterator<Item = (Time, u64)> {
-        self.buckets.iter().map(|(bucket, count)| (time::from_millis(bucket << (10 + self.doublings)), *count))
+        self.buckets.iter().map(|(bucket, count)| (time::from_millis(bucket << (FINEST + self.doublings)), *count))
     }
 }
 

@@ -197,8 +197,8 @@ impl World {
             let outcome = |carries, old| Outcome { carries, old, has_replacement: !old };
             match message.shape {
                 Shape::Undecodable => finding.add_undecodable(hit),
-                _ if self.misspelt => finding.add(outcome(false, false), hit),
-                shape => finding.add(outcome(shape != Shape::New, shape == Shape::Old), hit),
+                _ if self.misspelt => finding.add(outcome(false, false), hit, 1),
+                shape => finding.add(outcome(shape != Shape::New, shape == Shape::Old), hit, 1),
             }
         }
         (stretch, finding)

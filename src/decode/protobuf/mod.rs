@@ -6,7 +6,7 @@ pub use self::plan::Plan;
 use self::plan::{DELIMITED, FIXED_32, FIXED_64, Field, GROUP_END, GROUP_START, Kind, Shape, VARINT};
 use super::cursor::{Cursor, Effort, unzigzag};
 use super::tree::{Held, NodeId, Tree};
-use super::{Fault, MAX_DEPTH};
+use super::{Fault, MAX_DEPTH, json};
 use crate::domain::value::ValueType;
 
 /// Read as any type, these give its zero.
@@ -136,13 +136,12 @@ impl Walk<'_> {
 
     #[inline(always)]
     fn symbol(&mut self, symbols: u32, number: i32, node: NodeId, held: Held) -> Result<(), Fault> {
-        if !self.tree.wants_value(node) {
-            self.tree.visit(node, ValueType::String, held);
+        if !self.tree.offer(node, ValueType::String, held) {
             return Ok(());
         }
         let symbols = &self.plan.enums[symbols as usize];
         let found = symbols.get(symbols.partition_point(|(own, _)| *own < number)).filter(|(own, _)| *own == number);
-        self.tree.visit_text(node, ValueType::String, held, found.map_or(&[], |(_, name)| name.as_bytes()))
+        json::string(self.tree, node, found.map_or(&[], |(_, name)| name.as_bytes()))
     }
 
     /// Numbers may come packed or one by one, whatever the schema says.

@@ -55,10 +55,7 @@ impl Tree {
                 return Err(Fault::TooManyPaths);
             }
             for name in &keys.names {
-                let child = match self.details[parent.0 as usize].children.get(name) {
-                    Some(child) => *child,
-                    None => self.add_key(parent, name, true)?.unwrap_or(IGNORED),
-                };
+                let child = self.own_node(parent, name, true)?.unwrap_or(IGNORED);
                 self.bindings.nodes.push(child);
             }
             self.bindings.starts.insert((parent.0, keys.id), start);
@@ -81,14 +78,13 @@ impl Tree {
     }
 
     pub fn entry(&mut self, map: NodeId, key: &[u8]) -> Result<NodeId, Fault> {
-        self.look_up(map, Some(IGNORED), &String::from_utf8_lossy(key))
+        self.own_node(map, &String::from_utf8_lossy(key), false)?.map_or_else(|| self.any_key(map), Ok)
     }
 
     /// Visits a string or a run of bytes.
     #[inline(always)]
     pub fn visit_text(&mut self, node: NodeId, value_type: ValueType, held: Held, text: &[u8]) -> Result<(), Fault> {
-        self.visit(node, value_type, held);
-        if self.wants_value(node) && (value_type == ValueType::String || self.holds_event(node)) {
+        if self.offer(node, value_type, held) && (value_type == ValueType::String || self.holds_event(node)) {
             json::string(self, node, text)?;
         }
         Ok(())
@@ -96,8 +92,7 @@ impl Tree {
 
     #[inline(always)]
     pub fn visit_number(&mut self, node: NodeId, value_type: ValueType, held: Held, number: impl std::fmt::Debug) {
-        self.visit(node, value_type, held);
-        if self.wants_value(node) {
+        if self.offer(node, value_type, held) {
             self.spell(node, number);
         }
     }
