@@ -1,26 +1,24 @@
 //! Reading messages: in full where a deprecation is open, and by sample elsewhere.
 
+mod full;
 mod recheck;
+mod sampler;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::ops::{ControlFlow, Range};
-use std::time::Instant;
 
 use foldhash::HashMap;
 
-use super::App;
-use super::bell::Bell;
-use super::service::Pass;
-use super::threads;
+pub use self::full::FullReader;
+pub use self::sampler::Sampler;
 use super::turn::Turn;
+use super::{App, threads};
 use crate::decode::Survey;
-use crate::domain::plan;
+use crate::domain::plan::{self, Window};
 use crate::domain::record::Record;
-use crate::domain::topic::Topic;
 use crate::kafka::{self, Connection, Inspector, Pace, Reader};
 
-/// Read from one topic between saves, so that one long log does not keep the others waiting.
-const TURN_BYTES: u64 = 512 << 20;
 /// A turn is divided among threads, each with connections of its own, once there is this much for each.
 const BYTES_PER_THREAD: u64 = 4 << 20;
 /// librdkafka never forgets a partition, and looks at each whenever it fetches, so clients are replaced past this.
@@ -33,8 +31,6 @@ const SMALLEST_SIZE: u64 = 50;
 const WAVE: usize = 32;
 /// Partitions read in one turn. Each has a tally of its own in memory.
 const PARTITIONS_PER_TURN: usize = 128;
-
-type Window = (i32, Range<i64>);
 
 /// What both ways of reading share.
 struct Worker {
@@ -181,44 +177,51 @@ impl Worker {
                 plan::sample(contents, log, each).into_iter().map(|offsets| (*partition, offsets))
             });
             let allowance = if rest.is_empty() { left } else { size * each as u64 * wave.len() as u64 };
-            reading.add(self.read(app, turn, &windows.collect::<Vec<_>>(), Some(allowance))?);
+            reading.add(self.read_within(app, turn, &windows.collect::<Vec<_>>(), allowance)?);
             waiting = rest;
         }
         Ok(reading)
     }
 
-    /// With a `budget`, each window stops once it has had its share of those bytes.
-    fn read(&mut self, app: &App, turn: &Turn, windows: &[Window], budget: Option<u64>) -> kafka::Result<Reading> {
+    /// Each window stops once it has had its share of `bytes`.
+    fn read_within(&mut self, app: &App, turn: &Turn, windows: &[Window], bytes: u64) -> kafka::Result<Reading> {
         if windows.is_empty() {
             return Ok(Reading::default());
         }
-        let offsets: i64 = windows.iter().map(|(_, offsets)| offsets.end - offsets.start).sum();
-        let bytes = offsets as u64 * self.sizes.get(&turn.name).copied().unwrap_or(SMALLEST_SIZE);
-        let workers = ((bytes / BYTES_PER_THREAD) as usize).clamp(1, threads::cores().min(windows.len()));
-        let connection = self.connection.clone();
-        let clients = self.clients(turn)?;
-        let mut reading = Reading::default();
-        if let Some(bytes) = budget {
-            reading = Reading::of(app, turn, &clients.sample, windows, bytes / windows.len() as u64 + 1)?;
-        } else {
-            while clients.bulk.len() < workers {
-                clients.bulk.push(Reader::new(&connection, Pace::Bulk)?);
-            }
-            let read = |worker: usize| {
-                let own: Vec<_> = windows.iter().skip(worker).step_by(workers).cloned().collect();
-                Reading::of(app, turn, &clients.bulk[worker], &own, u64::MAX)
-            };
-            for part in threads::in_parallel(workers, read) {
-                reading.add(part?);
-            }
-            reading.surveys.sort_by_key(|(partition, survey)| {
-                windows
-                    .iter()
-                    .position(|(own, offsets)| own == partition && offsets.start == survey.stretch.offsets.start)
-            });
+        let reading = Reading::of(app, turn, &self.clients(turn)?.sample, windows, bytes / windows.len() as u64 + 1)?;
+        self.confirm(turn, reading)
+    }
+
+    /// The surveys keep the windows' order. One that is read `backward` may come in pieces, newest first.
+    fn read_all(&mut self, app: &App, turn: &Turn, forward: &[Window], backward: &[Window]) -> kafka::Result<Reading> {
+        let windows = [forward, backward].concat();
+        if windows.is_empty() {
+            return Ok(Reading::default());
         }
+        let size = self.sizes.get(&turn.name).copied().unwrap_or(SMALLEST_SIZE);
+        // A log that is rewritten shows in the last message read forward, so such a window has one reader.
+        let shares = plan::shares(forward, backward, threads::cores(), (BYTES_PER_THREAD / size) as i64);
+        let connection = self.connection.clone();
+        let readers = &mut self.clients(turn)?.bulk;
+        while readers.len() < shares.len() {
+            readers.push(Reader::new(&connection, Pace::Bulk)?);
+        }
+        let read = |worker: usize| Reading::of(app, turn, &readers[worker], &shares[worker], u64::MAX);
+        let mut reading = Reading::default();
+        for part in threads::in_parallel(shares.len(), read) {
+            reading.add(part?);
+        }
+        reading.surveys.sort_by_cached_key(|(partition, survey)| {
+            let start = survey.stretch.offsets.start;
+            (windows.iter().position(|(own, offsets)| own == partition && offsets.contains(&start)), Reverse(start))
+        });
+        self.confirm(turn, reading)
+    }
+
+    /// Checks that `reading` is of the log that the turn was planned for, and learns the size of its messages.
+    fn confirm(&mut self, turn: &Turn, reading: Reading) -> kafka::Result<Reading> {
         // librdkafka carries on at its old position when a topic is made again.
-        clients.inspector.confirm(&turn.name, &turn.topic.id)?;
+        self.clients(turn)?.inspector.confirm(&turn.name, &turn.topic.id)?;
         let (bytes, messages) = reading.surveys.iter().fold((0, 0), |(bytes, messages), (_, survey)| {
             (bytes + survey.bytes, messages + survey.stretch.messages as u64)
         });
@@ -285,151 +288,4 @@ pub(super) fn read_in_full(app: &App, cluster: &str) -> anyhow::Result<BTreeSet<
 /// Whether the last poll reached the cluster. Reading one that is down would only wait out time-outs.
 fn is_reachable(app: &App, cluster: &str) -> anyhow::Result<bool> {
     Ok(app.store.read(|db| db.cluster(cluster))?.problem.is_none())
-}
-
-pub struct FullReader {
-    worker: Worker,
-    /// Topics that may have more to read.
-    unfinished: BTreeSet<String>,
-    /// The bell's count when every topic was last given a turn.
-    rings: u64,
-    /// When each topic's idle logs were last checked for having been rewritten.
-    rechecked: HashMap<String, Instant>,
-}
-
-impl Pass for FullReader {
-    fn run(&mut self, app: &App) -> anyhow::Result<bool> {
-        let cluster = self.worker.cluster.clone();
-        let rings = self.bell(app).rings();
-        let has_news = std::mem::replace(&mut self.rings, rings) != rings || self.unfinished.is_empty();
-        let mut topics = std::mem::take(&mut self.unfinished);
-        if has_news {
-            topics = if is_reachable(app, &cluster)? { read_in_full(app, &cluster)? } else { BTreeSet::new() };
-        }
-        for name in topics.into_iter().take_while(|_| !app.is_stopping()) {
-            let Some(mut turn) = Turn::load(app, &cluster, &name)?.filter(|turn| turn.topic.stalled.is_none()) else {
-                continue;
-            };
-            turn.keep_to(app.peers.share(&cluster).as_deref());
-            let reading = self.take_turn(app, &mut turn, has_news);
-            if self.worker.finish(app, turn, reading)? {
-                self.unfinished.insert(name);
-            }
-        }
-        Ok(!self.unfinished.is_empty())
-    }
-
-    fn bell<'a>(&self, app: &'a App) -> &'a Bell {
-        &app.bells(&self.worker.cluster).read
-    }
-}
-
-impl FullReader {
-    pub fn new(cluster: &str, connection: &Connection) -> Self {
-        Self {
-            worker: Worker::new(cluster, connection),
-            unfinished: BTreeSet::new(),
-            rings: 0,
-            rechecked: HashMap::default(),
-        }
-    }
-
-    fn take_turn(&mut self, app: &App, turn: &mut Turn, has_news: bool) -> kafka::Result<Reading> {
-        // Reading backward may stop early, so the census still needs its first look at the whole log.
-        let unseen: Vec<i32> = turn
-            .topic
-            .partitions()
-            .filter(|(partition, log)| !log.is_empty() && turn.contents[partition].counted.end().is_none())
-            .map(|(partition, _)| partition)
-            .filter(|partition| turn.reads(*partition))
-            .collect();
-        if !unseen.is_empty() {
-            return self.worker.sample(app, turn, unseen.into_iter(), SAMPLE_BYTES.end / 4);
-        }
-        if has_news && turn.topic.may_compact() {
-            self.refetch_marks(app, turn)?;
-        }
-        let next = |longest: i64| {
-            let windows = [true, false].into_iter().flat_map(|forward| {
-                let turn = &*turn;
-                turn.topic.partitions().filter_map(move |(partition, log)| {
-                    Some((partition, plan::in_full(&turn.marks(partition), log, longest, forward)?))
-                })
-            });
-            windows.collect::<Vec<Window>>()
-        };
-        let count = next(i64::from(i32::MAX)).len().min(PARTITIONS_PER_TURN);
-        let mut windows = match count {
-            0 => Vec::new(),
-            _ => next((app.turn_bytes(TURN_BYTES) / count as u64 / self.worker.message_size(app, turn)?).max(1) as i64),
-        };
-        if windows.len() > count {
-            // In their natural order, a busy topic's first partitions would always take the turn.
-            fastrand::shuffle(&mut windows);
-            windows.truncate(count);
-        }
-        let mut reading = self.worker.read(app, turn, &windows, None)?;
-        self.check_for_truncation(app, turn, &mut reading)?;
-        Ok(reading)
-    }
-}
-
-pub struct Sampler {
-    worker: Worker,
-    /// When each topic was last sampled, and its state if that left nothing new.
-    sampled: BTreeMap<String, (Instant, Option<Topic>)>,
-}
-
-impl Sampler {
-    pub fn new(cluster: &str, connection: &Connection) -> Self {
-        Self { worker: Worker::new(cluster, connection), sampled: BTreeMap::new() }
-    }
-}
-
-impl Pass for Sampler {
-    const LEASED: bool = true;
-
-    fn run(&mut self, app: &App) -> anyhow::Result<bool> {
-        let cluster = self.worker.cluster.clone();
-        if !is_reachable(app, &cluster)? {
-            return Ok(false);
-        }
-        let (topics, in_full) = (app.store.read(|db| db.topics(&cluster))?, read_in_full(app, &cluster)?);
-        self.sampled.retain(|name, _| topics.contains_key(name) && !in_full.contains(name));
-        let last = |name: &str| self.sampled.get(name);
-        let has_news =
-            |(name, topic): &(&String, &Topic)| last(name).is_none_or(|(_, settled)| settled.as_ref() != Some(topic));
-        let readable = topics
-            .iter()
-            .filter(|(name, topic)| topic.stalled.is_none() && topic.retained() > 0 && !in_full.contains(*name));
-        let mut due: Vec<&String> = readable.filter(has_news).map(|(name, _)| name).collect();
-        due.sort_by_key(|name| last(name).map(|(at, _)| *at));
-        let mut budget = app.settings.sample_bytes;
-        let share = (budget / due.len().max(1) as u64).clamp(SAMPLE_BYTES.start, SAMPLE_BYTES.end);
-        for name in due {
-            if budget == 0 || app.is_stopping() {
-                break;
-            }
-            let Some(turn) = Turn::load(app, &cluster, name)? else { continue };
-            let reading = self.worker.sample(app, &turn, turn.contents.keys().copied(), share.min(budget));
-            let surveys = reading.as_ref().map_or(&[][..], |reading| &reading.surveys);
-            budget = budget.saturating_sub(reading.as_ref().map_or(0, Reading::bytes));
-            let reached = |partition: i32| {
-                surveys.iter().filter(|(own, _)| *own == partition).map(|(_, survey)| survey.stretch.offsets.end).max()
-            };
-            let settled = turn.topic.partitions().all(|(partition, log)| {
-                log.is_empty() || reached(partition).max(turn.contents[&partition].counted.end()) == Some(log.end)
-            });
-            self.sampled.insert(name.clone(), (Instant::now(), settled.then(|| turn.topic.clone())));
-            if let Err(error) = self.worker.finish(app, turn, reading) {
-                self.sampled.remove(name);
-                return Err(error);
-            }
-        }
-        Ok(false)
-    }
-
-    fn bell<'a>(&self, app: &'a App) -> &'a Bell {
-        &app.bells(&self.worker.cluster).sample
-    }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::Read;
-use std::ops::{ControlFlow, Range};
+use std::ops::ControlFlow;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, anyhow, bail};
@@ -19,6 +19,7 @@ use crate::domain::contents::Contents;
 use crate::domain::envelope::Envelope;
 use crate::domain::label::Version;
 use crate::domain::path::Path;
+use crate::domain::plan::Window;
 use crate::domain::record::Record;
 use crate::domain::time::Time;
 use crate::domain::topic::Log;
@@ -28,6 +29,8 @@ use crate::kafka::{Connection, Inspector, Pace, Reader};
 
 /// Small enough to stay in a core's cache between reading and walking.
 const BLOCK_BYTES: usize = 256 << 10;
+/// Fewer are not worth another connection.
+const OFFSETS_PER_THREAD: i64 = 1000;
 
 /// Is told how much there is to read, and then of each piece read.
 pub trait Progress: Sync {
@@ -151,35 +154,28 @@ pub fn topic(
             log,
             (messages as f64 * log.len() as f64 / retained as f64).ceil() as i64,
         ),
-        // One partition is split too, since a thread can walk less than a broker can send.
-        None => split(log.start..log.end, cores().div_ceil(logs.len()) as i64),
+        None => vec![log.start..log.end],
     };
-    let windows: Vec<(i32, Range<i64>)> = (0..)
+    let windows: Vec<Window> = (0..)
         .zip(&logs)
         .flat_map(|(partition, log)| windows_of(log).into_iter().map(move |offsets| (partition, offsets)))
         .collect();
     progress.total(windows.iter().map(|(_, offsets)| (offsets.end - offsets.start) as u64).sum());
-    let workers = cores().min(windows.len());
-    let census = in_parallel(workers, &topic_settings, &schemas, false, |worker, decoder| {
+    let shares = plan::shares(&[], &windows, cores(), OFFSETS_PER_THREAD);
+    let census = in_parallel(shares.len(), &topic_settings, &schemas, false, |worker, decoder| {
         let reader = Reader::new(&connection, if sample.is_some() { Pace::Sample } else { Pace::Bulk })?;
-        let own = windows.iter().skip(worker).step_by(workers).cloned().collect();
-        read_windows(&reader, &inspector, name, own, decoder, progress)
+        read_windows(&reader, &inspector, name, shares[worker].clone(), decoder, progress)
             .with_context(|| format!("cannot read topic `{name}`"))
     })?;
     inspector.confirm(name, &id)?;
     Ok(Scan { census, sampled_from: sample.map(|_| retained) })
 }
 
-fn split(offsets: Range<i64>, parts: i64) -> Vec<Range<i64>> {
-    let length = ((offsets.end - offsets.start) / parts + 1).max(10_000);
-    offsets.clone().step_by(length as usize).map(|start| start..offsets.end.min(start + length)).collect()
-}
-
 fn read_windows(
     reader: &Reader,
     inspector: &Inspector,
     topic: &str,
-    mut windows: Vec<(i32, Range<i64>)>,
+    mut windows: Vec<Window>,
     decoder: &mut Decoder,
     progress: &dyn Progress,
 ) -> anyhow::Result<Census> {

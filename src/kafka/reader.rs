@@ -1,7 +1,7 @@
 //! Reading exact ranges of offsets.
 
 use std::collections::VecDeque;
-use std::ops::{ControlFlow, Range};
+use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -12,6 +12,7 @@ use rdkafka::error::RDKafkaErrorCode;
 use super::connection::{Client, Connection, Context};
 use super::ffi::{Fetched, Fetcher};
 use super::{Error, Result};
+use crate::domain::plan::Window;
 use crate::domain::record::Record;
 
 /// How long reading may go without a message before it is given up.
@@ -46,16 +47,18 @@ impl Reader {
         };
         // The defaults pause for a second when the queue is full, and for half of one at the end of a log.
         let prompt = [("fetch.queue.backoff.ms", "1"), ("fetch.wait.max.ms", "10"), ("fetch.error.backoff.ms", "100")];
+        // A new client's first question about a topic is often lost with its first connection, and repeated after this.
+        let eager = [("topic.metadata.refresh.fast.interval.ms", "2")];
         // A batch too large to receive would stop the partition for good.
         let roomy = [("receive.message.max.bytes", "2147483647")];
-        Ok(Self { client: connection.client(&[ahead, &prompt, &roomy].concat(), RDKafkaLogLevel::Info)? })
+        Ok(Self { client: connection.client(&[ahead, &prompt, &eager, &roomy].concat(), RDKafkaLogLevel::Info)? })
     }
 
     /// Gives `each` the messages of each window, in order, with the window's index. `Break` ends a window before its message.
     pub fn read(
         &self,
         topic: &str,
-        windows: &[(i32, Range<i64>)],
+        windows: &[Window],
         stop: &AtomicBool,
         mut each: impl FnMut(usize, &Record) -> ControlFlow<()>,
     ) -> Result<Vec<Ended>> {

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use super::{FullReader, Reading, Window};
+use super::{FullReader, Reading};
 use crate::app::App;
 use crate::app::turn::Turn;
 use crate::domain::marks::Marks;
+use crate::domain::plan::Window;
 use crate::kafka;
 
 impl FullReader {
