@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::deprecate::Omitted;
 use super::requests::{Applied, Deprecate, Manifest, UsageReport};
-use super::usage::DEFAULT_DECLARER;
 use super::{Actor, App, Edit, Error, Owned, Result};
 use crate::domain::time::{self, Span, Time};
-use crate::domain::usage::UsageSource;
+use crate::domain::usage::{DEFAULT_DECLARER, UsageSource};
 
 /// Ends the transaction without saving.
 enum Undo {

@@ -7,11 +7,8 @@ use super::requests::{self, Effect, Retire, UsageReport};
 use super::{Actor, App, Edit, Error, Owned, Result};
 use crate::domain::group::Group;
 use crate::domain::time::Time;
-use crate::domain::usage::{MAX_USAGE_PATHS, Needs, Retirement, Statement, Usage, UsageSource};
+use crate::domain::usage::{DEFAULT_DECLARER, MAX_USAGE_PATHS, Needs, Retirement, Statement, Usage, UsageSource};
 use crate::domain::words;
-
-/// The declarer of a declaration that names none.
-pub(super) const DEFAULT_DECLARER: &str = "default";
 
 impl App {
     pub fn report_usage(&self, report: &UsageReport, actor: &Actor) -> Result<Effect> {

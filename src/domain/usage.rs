@@ -13,6 +13,8 @@ use super::time::{Span, Time};
 
 /// A declaration or typed report that nobody renews lapses after this long.
 pub const LIFETIME: Span = Span::days(90);
+/// The declarer of a declaration that names none.
+pub const DEFAULT_DECLARER: &str = "default";
 /// Paths in one statement, and traced reads kept for one group and topic.
 pub const MAX_USAGE_PATHS: usize = 10_000;
 /// Declarations, and reports, kept apart for one group and topic.
