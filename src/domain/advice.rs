@@ -7,7 +7,7 @@ use super::stance::{Field, Stance};
 use super::standing::{Basis, Standing, State};
 use super::subject::Subject;
 use super::time;
-use super::usage::UsageSource;
+use super::usage::{DEFAULT_DECLARER, UsageSource};
 use super::verdict::Judgement;
 use super::words::shell;
 
@@ -18,6 +18,13 @@ pub fn basis(judgement: &Judgement, standing: &Standing) -> String {
     let ago = |at| time::relative(at, judgement.now);
     let successor = subject.successor().unwrap_or_else(|| "a replacement".to_owned());
     let (kind, _) = usage_flag(subject);
+    let before_restore = |said: &str, at| {
+        let restored = ago(judgement.evidence.cluster.restored_at.unwrap_or(judgement.now));
+        format!(
+            "{said} {}, but the database was restored {restored}, and what it said after the backup is lost",
+            ago(at)
+        )
+    };
     match &standing.basis {
         Basis::Statement(stance, statement) => {
             let what = match (stance, subject) {
@@ -40,6 +47,11 @@ pub fn basis(judgement: &Judgement, standing: &Standing) -> String {
             Some(date) => format!("is migrating by {} (answered {})", time::date(date, judgement.now), ago(answer.at)),
             None => format!("is not affected (answered {})", ago(answer.at)),
         },
+        Basis::StatedBeforeRestore(statement) => before_restore(
+            if statement.source == UsageSource::Declared { "declared" } else { "reported" },
+            statement.at,
+        ),
+        Basis::AnsweredBeforeRestore(answer) => before_restore("answered", answer.at),
         Basis::NoUsage => format!("has not said which {kind} it needs"),
         Basis::EventLeftOut(event) => format!("has said what it needs of some event types, but not of `{event}`"),
         Basis::OnlyFieldList => {
@@ -105,6 +117,14 @@ fn task(judgement: &Judgement, reader: &Reader, standing: &Standing) -> String {
         (Basis::Left { .. }, _) => format!("run {retire} if it is gone for good"),
         (Basis::Statement(Stance::Requires, _), _) => format!("make {subject} optional in its decoder, or drop it"),
         (Basis::Statement(Stance::PassesOn, _), _) => format!("check what lies downstream, then run {not_affected}"),
+        (Basis::AnsweredBeforeRestore(_), _) => format!("run {not_affected} again, if that is still so"),
+        (Basis::StatedBeforeRestore(statement), _) => match (statement.source, statement.by.as_str()) {
+            (UsageSource::Declared, DEFAULT_DECLARER) => format!("run {} again, or {not_affected}", declare(flag)),
+            (UsageSource::Declared, by) => {
+                format!("run {} again, or {not_affected}", declare(&format!("{flag} --as {}", shell(by))))
+            }
+            _ => format!("have every instance report again, or run {} or {not_affected}", declare(flag)),
+        },
         (Basis::OnlyFieldList, _) => format!("run {}", declare(flag)),
         (Basis::Unreported { .. }, _) => "add the reporter to every instance, or finish rolling it out".to_owned(),
         (Basis::TracedBriefly(_), _) => format!("wait, or run {not_affected}"),

@@ -312,5 +312,11 @@ fn notes(judgement: &Judgement) -> Vec<String> {
         let until = time::date(waiver.until, now);
         notes.push(format!("`{}` is waived by {} until {until}: {}", waiver.excuses.name(), waiver.by, waiver.because));
     }
+    for waiver in deprecation.waivers.iter().filter(|waiver| Some(waiver.until) == evidence.cluster.restored_at) {
+        let (name, on) = (waiver.excuses.name(), time::date(waiver.until, now));
+        notes.push(format!(
+            "The restore on {on} ended the waiver of `{name}`, which may have been revoked after the backup."
+        ));
+    }
     notes
 }

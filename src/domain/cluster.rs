@@ -15,6 +15,9 @@ pub struct Cluster {
     pub observed_at: Option<Time>,
     #[schema(value_type = Option<DateTime>)]
     pub watched_since: Option<Time>,
+    /// When the database was last restored from a backup, and so lost what had been said and seen after it.
+    #[schema(value_type = Option<DateTime>)]
+    pub restored_at: Option<Time>,
     /// When the list of groups was last complete.
     #[schema(value_type = Option<DateTime>)]
     pub listed_at: Option<Time>,
@@ -35,6 +38,7 @@ impl Default for Cluster {
             id: None,
             observed_at: None,
             watched_since: None,
+            restored_at: None,
             listed_at: None,
             blind_spots: BTreeSet::new(),
             stated_groups: false,
@@ -95,6 +99,11 @@ impl Cluster {
         }
         self.id = id.or(self.id.take());
         (self.observed_at, self.blind_spots, self.problem) = (Some(now), blind_spots, None);
+    }
+
+    /// Whether what was said at `at` comes from a backup, and may have been taken back in the time that is lost.
+    pub fn predates_restore(&self, at: Time) -> bool {
+        self.restored_at.is_some_and(|restored_at| at <= restored_at)
     }
 }
 

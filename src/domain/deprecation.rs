@@ -182,6 +182,12 @@ impl Deprecation {
     pub fn waivers_in_force(&self, now: Time) -> impl Iterator<Item = &Waiver> {
         self.waivers.iter().filter(move |waiver| now < waiver.until)
     }
+
+    /// It has come back from a backup, after which any waiver may have been revoked and any group rolled back.
+    pub fn restore(&mut self, now: Time) {
+        self.waivers.iter_mut().for_each(|waiver| waiver.until = waiver.until.min(now));
+        self.tracks.values_mut().for_each(|track| *track = Track { state: State::Unknown, released_at: None });
+    }
 }
 
 /// The name of the cluster that `--brokers` gives.

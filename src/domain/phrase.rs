@@ -102,6 +102,13 @@ pub fn reason(judgement: &Judgement, hold: &Hold, step: Step) -> Phrase {
                 waive()
             ),
         ),
+        Cause::Restored { at, until } => phrase(
+            format!(
+                "The database was restored {}, so a reader that appeared or came back after the backup may be missing, as may a change to this deprecation's settings.",
+                ago(*at)
+            ),
+            format!("Wait until {}, or check both and run {}.", on(*until), waive()),
+        ),
         Cause::GroupsSettling { group, released_at } => phrase(
             format!(
                 "`{}` became ready {}, and could still roll back.",

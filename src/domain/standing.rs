@@ -1,5 +1,7 @@
 //! Where each group stands on one deprecation.
 
+mod restore;
+
 use serde::{Deserialize, Serialize};
 
 use super::deprecation::{Answer, Excused};
@@ -39,6 +41,9 @@ pub enum Basis<'a> {
     /// Traced code touched the field at this time.
     Touched(Time),
     Answered(&'a Answer),
+    /// It comes from a backup, and whatever replaced it is lost.
+    StatedBeforeRestore(&'a Statement),
+    AnsweredBeforeRestore(&'a Answer),
     NoUsage,
     /// Its usage covers some event types, but not this one.
     EventLeftOut(String),
@@ -134,9 +139,9 @@ impl Basis<'_> {
     /// When the evidence was given.
     pub fn at(&self) -> Option<Time> {
         match self {
-            Self::Statement(_, statement) => Some(statement.at),
+            Self::Statement(_, statement) | Self::StatedBeforeRestore(statement) => Some(statement.at),
             Self::Touched(at) => Some(*at),
-            Self::Answered(answer) => Some(answer.at),
+            Self::Answered(answer) | Self::AnsweredBeforeRestore(answer) => Some(answer.at),
             _ => None,
         }
     }
@@ -147,6 +152,7 @@ impl Basis<'_> {
 }
 
 /// One group, with the usage that bears on the deprecation: its own and its pattern's.
+#[derive(Clone)]
 struct Case<'a, 'e> {
     name: &'a str,
     group: &'a Group,
@@ -196,6 +202,13 @@ impl<'a, 'e> Case<'a, 'e> {
     }
 
     fn state(&self) -> (State, Basis<'a>) {
+        match self.state_on_record() {
+            (state, basis) if state.holds() || basis == Basis::Unaffected => (state, basis),
+            released => self.state_after_restore().unwrap_or(released),
+        }
+    }
+
+    fn state_on_record(&self) -> (State, Basis<'a>) {
         let (state, basis) = match &self.evidence.deprecation.subject {
             Subject::Require { .. } => return (State::Clear, Basis::Unaffected),
             Subject::WholeTopic { .. } => self.topic_state(),
@@ -304,7 +317,7 @@ impl<'a, 'e> Case<'a, 'e> {
         if let Some(basis) = newest(Stance::Requires).or_else(|| newest(Stance::Reads)).or_else(touched) {
             return (State::Reading, basis);
         }
-        if let Some(basis) = newest(Stance::PassesOn).or_else(|| self.doubt(&stances)) {
+        if let Some(basis) = newest(Stance::PassesOn).or_else(|| self.doubt(&stances, None)) {
             return (State::Unknown, basis);
         }
         match (newest(Stance::Fallback), newest(Stance::Clear)) {
@@ -314,8 +327,8 @@ impl<'a, 'e> Case<'a, 'e> {
         }
     }
 
-    /// Why the absence of a read proves nothing.
-    fn doubt(&self, stances: &[(Stance, &'a Statement)]) -> Option<Basis<'a>> {
+    /// Why the absence of a read proves nothing. Reads traced before `lost_until` may be missing.
+    fn doubt(&self, stances: &[(Stance, &'a Statement)], lost_until: Option<Time>) -> Option<Basis<'a>> {
         let timing = self.evidence.timing;
         let speaking =
             || stances.iter().filter(|(stance, _)| *stance != Stance::Silent).map(|(_, statement)| *statement);
@@ -333,7 +346,7 @@ impl<'a, 'e> Case<'a, 'e> {
             if let Some((stance, statement)) = reports().find(silent) {
                 return Some(Basis::Statement(*stance, statement));
             }
-            let traced_since = self.usages.iter().filter_map(|usage| usage.traced_since).max();
+            let traced_since = self.usages.iter().filter_map(|usage| usage.traced_since).chain(lost_until).max();
             let matures = traced_since.map(|since| since + timing.longest_idle).filter(|at| self.now < *at);
             if field.is_some()
                 && matures.is_some()

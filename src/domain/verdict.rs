@@ -11,6 +11,7 @@ use super::standing::{Standing, State};
 use super::subject::Subject;
 use super::time::{Span, Time};
 use super::topic::Log;
+use super::usage::LIFETIME;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -81,6 +82,7 @@ impl<'a> Judgement<'a> {
                 self.unknown_readers(&mut holds);
                 holds[first..].iter_mut().for_each(|hold| hold.forecast = hold.forecast.or(out_of_reach));
             }
+            holds.extend(self.restored());
             if step == Step::Remove || deprecation.subject.is_field_with_replacement() {
                 self.writes(self.trail(step), &mut holds);
             }
@@ -249,6 +251,29 @@ impl<'a> Judgement<'a> {
             holds.push(
                 self.waivable(Cause::ShortHistory { watched_since }, forecast, |waiver| waiver.at >= watched_since),
             );
+        }
+    }
+
+    /// A restore loses readers, and changes to the terms. Every live reader runs within `longest_idle`, and one that
+    /// never commits shows itself only when its declaration is due again.
+    fn restored(&self) -> Option<Hold> {
+        let Evidence { cluster, deprecation, timing, .. } = self.evidence;
+        let at = cluster.restored_at?;
+        let until = Some(at + LIFETIME.max(timing.longest_idle)).filter(|until| self.now < *until)?;
+        let forecast = match () {
+            () if cluster.predates_restore(deprecation.opened_at) => Forecast::at(until),
+            () if !self.missing_reader_matters() => return None,
+            () => Forecast::at(until).or(self.out_of_reach()),
+        };
+        // The restore has ended every earlier waiver.
+        Some(self.waivable(Cause::Restored { at, until }, forecast, |_| true))
+    }
+
+    fn missing_reader_matters(&self) -> bool {
+        if self.is_requirement() {
+            !self.evidence.deprecation.terms.replay && self.evidence.retained(Trail::Old).next().is_some()
+        } else {
+            !self.cannot_be_received()
         }
     }
 

@@ -4,6 +4,7 @@ mod alerts;
 mod forecasts;
 mod groups;
 mod logs;
+mod restores;
 mod sentences;
 #[path = "../simulation/mod.rs"]
 mod simulation;

@@ -117,6 +117,15 @@ impl World {
         self.wait("1s")
     }
 
+    /// This world is the backup, and whatever happened in the day after it is lost.
+    pub fn restore(&mut self) -> &mut Self {
+        self.outage(Span::days(1));
+        self.cluster.restored_at = Some(self.now);
+        self.deprecation.restore(self.now);
+        self.outage(Span::seconds(1));
+        self.pass()
+    }
+
     pub fn waive_group(&mut self, name: &str) -> &mut Self {
         let GroupVerdict { state, strict, .. } = self.group(name);
         self.waive(Excused::Group { group: name.to_owned(), state, strict })
