@@ -5,7 +5,7 @@ use clap::Args;
 use super::{Outcome, output};
 use crate::config::{Flags, Settings};
 use crate::domain::words;
-use crate::store;
+use crate::store::{self, SinceBackup};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -17,6 +17,15 @@ pub struct Arguments {
     /// The settings file [default: lastreader.toml, if it exists]
     #[arg(long, env = "LASTREADER_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Restore {
+    #[command(flatten)]
+    backup: Arguments,
+    /// The server was stopped before FILE was made and has not run since, so verdicts carry on as they were
+    #[arg(long)]
+    nothing_lost: bool,
 }
 
 impl Arguments {
@@ -37,11 +46,19 @@ pub fn back_up(arguments: &Arguments) -> anyhow::Result<Outcome> {
     Ok(Outcome::Yes)
 }
 
-pub fn restore(arguments: &Arguments) -> anyhow::Result<Outcome> {
-    let rows = store::restore(&arguments.file, arguments.settings()?.database.expose())?;
-    output::sentence(format_args!("Restored {} from {}.", words::count(rows, "row"), arguments.file.display()));
-    output::next(
-        "run `lastreader serve` on it, and have teams repeat what they declared or answered since the backup.",
-    );
+pub fn restore(Restore { backup, nothing_lost }: &Restore) -> anyhow::Result<Outcome> {
+    let since = if *nothing_lost { SinceBackup::Nothing } else { SinceBackup::MayBeLost };
+    let rows = store::restore(&backup.file, backup.settings()?.database.expose(), since)?;
+    output::sentence(format_args!("Restored {} from {}.", words::count(rows, "row"), backup.file.display()));
+    if since == SinceBackup::Nothing {
+        output::next("run `lastreader serve` on it.");
+    } else {
+        output::sentence(
+            "What was said after the backup is lost, so waivers have ended, and verdicts wait until teams declare, report or answer again.",
+        );
+        output::next(
+            "run `lastreader serve` on it, and revoke again any token revoked since. If the server was stopped before the backup, restore into another new database with `--nothing-lost` instead.",
+        );
+    }
     Ok(Outcome::Yes)
 }

@@ -92,7 +92,7 @@ enum Command {
     /// Copy the database to a new file, while it is in use
     Backup(backup::Arguments),
     /// Fill an empty database from a backup, or from a SQLite database
-    Restore(backup::Arguments),
+    Restore(backup::Restore),
     /// Print a shell's completion script
     Completions(completions::Arguments),
     /// List the alerts that were sent, preview a digest, or send a test

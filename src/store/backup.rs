@@ -13,6 +13,7 @@ use diesel_migrations::MigrationHarness;
 use tempfile::NamedTempFile;
 
 use super::location::{Location, connect, peek_sqlite};
+use super::loss::{self, SinceBackup};
 use super::release::{self, Release};
 use super::{Result, Store};
 
@@ -29,13 +30,14 @@ pub fn back_up(database: &str, file: &Path) -> Result<()> {
         Location::Sqlite(source) => copy_sqlite(&source, draft.path())?,
         Location::Postgres(url) => copy_postgres(&url, draft.path())?,
     }
+    loss::mark_as_backup(&mut connect(&draft.path().to_string_lossy())?)?;
     draft.as_file().sync_all()?;
     draft.persist_noclobber(file).with_context(|| format!("cannot write {}", file.display()))?;
     Ok(())
 }
 
 /// Fills an empty `database` from a backup or a SQLite database, all or nothing. Returns the number of rows.
-pub fn restore(file: &Path, database: &str) -> Result<usize> {
+pub fn restore(file: &Path, database: &str, since: SinceBackup) -> Result<usize> {
     // The file may be an older release's, and only a copy may be migrated.
     let copy = NamedTempFile::new()?;
     copy_sqlite(file, copy.path())?;
@@ -51,7 +53,11 @@ pub fn restore(file: &Path, database: &str) -> Result<usize> {
             let has_rows: bool = on_engine!(db, |connection| has_rows.get_result(connection))?;
             ensure!(!has_rows, "the database is not empty (see its table `{}`); restore into a new one", table.name);
         }
-        on_engine!(db, |connection| copy_rows(&tables, &mut source, connection))
+        let rows = on_engine!(db, |connection| copy_rows(&tables, &mut source, connection))?;
+        if since == SinceBackup::MayBeLost {
+            db.record_loss()?;
+        }
+        Ok(rows)
     })
 }
 

@@ -87,7 +87,8 @@ impl Store {
             db.lock("migrations")?;
             on_engine!(db, |connection| connection.known_migrations())?;
             on_engine!(db, |connection| connection.run_pending_migrations(MIGRATIONS).map(drop))
-                .map_err(|error| anyhow!("cannot migrate the database: {error}"))
+                .map_err(|error| anyhow!("cannot migrate the database: {error}"))?;
+            db.record_loss_if_backup()
         })?;
         Ok(store)
     }

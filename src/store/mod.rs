@@ -41,6 +41,7 @@ mod groups;
 mod history;
 mod instances;
 mod location;
+mod loss;
 mod prune;
 mod release;
 mod schema;
@@ -54,6 +55,7 @@ pub use drift::{FindingsOf, MAX_FINDINGS};
 pub use engine::{Db, Store};
 pub use history::{Change, HistoryOf};
 pub use instances::Instance;
+pub use loss::SinceBackup;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 

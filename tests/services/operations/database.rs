@@ -86,9 +86,9 @@ fn every_row_of_every_table_survives_both_engines() {
     tables::fill(&first);
     let postgres = Engine::Postgres.new_database();
     let steps = [
-        format!("restore first.db --database {postgres}"),
+        format!("restore first.db --nothing-lost --database {postgres}"),
         format!("backup second.db --database {postgres}"),
-        "restore second.db --database third.db".to_owned(),
+        "restore second.db --nothing-lost --database third.db".to_owned(),
         "backup fourth.db --database third.db".to_owned(),
     ];
     steps.iter().for_each(|step| drop(run_in(folder.path(), step).succeeds()));

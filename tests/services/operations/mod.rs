@@ -6,6 +6,7 @@ mod instances;
 mod monitoring;
 mod pruning;
 mod releases;
+mod restores;
 mod tables;
 
 use serde_json::json;

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use diesel::connection::SimpleConnection;
 use lastreader::app::App;
 use lastreader::config::Settings;
 use lastreader::domain::time::{Span, Time};
 use lastreader::domain::{access, alert, census, cluster, contents, deprecation, drift, group, marks, topic, usage};
-use lastreader::store::{CensusSummary, Store};
+use lastreader::store::{CensusSummary, SinceBackup, Store};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -99,7 +100,7 @@ fn assert_opens_whole(file: &Path) {
     let copy = folder.path().join("copy.db");
     std::fs::copy(file, &copy).unwrap();
     let postgres = Engine::Postgres.new_database();
-    lastreader::store::restore(&copy, &postgres).unwrap();
+    lastreader::store::restore(&copy, &postgres, SinceBackup::Nothing).unwrap();
     for database in [copy.to_str().unwrap(), &postgres] {
         assert_eq!(verdicts(database, record.at), record.verdicts);
     }
@@ -191,6 +192,8 @@ fn write_the_database_of_this_release() {
     std::fs::create_dir_all(folder()).unwrap();
     std::fs::remove_file(&file).ok();
     lastreader::store::back_up(&database, &file).unwrap();
+    // It stands for a server's own database, so it must not open as a backup.
+    tables::connect(&file).batch_execute("PRAGMA user_version = 0").unwrap();
     let record = serde_json::to_string_pretty(&Record { at, verdicts: verdicts(&database, at) }).unwrap();
     std::fs::write(file.with_extension("json"), record + "\n").unwrap();
     for (table, rows) in tables::dump(&file) {
