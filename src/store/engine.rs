@@ -13,7 +13,7 @@ use parking_lot::FairMutex;
 
 use super::Result;
 use super::census::CensusCache;
-use super::location::{Location, connect, peek_sqlite};
+use super::location::{Location, connect, create_private, peek_sqlite};
 use super::release::{MIGRATIONS, Newer, Release};
 
 pub struct Store {
@@ -75,6 +75,8 @@ impl Store {
                     // First, since even choosing the journal's mode writes to the file.
                     if file.exists() {
                         peek_sqlite(&file)?.known_migrations()?;
+                    } else {
+                        create_private(&file)?;
                     }
                     pool(&file.to_string_lossy(), setup)
                 };

@@ -40,7 +40,9 @@ impl Location {
             }
             _ => {
                 let file = url.trim_start_matches("sqlite://").trim_start_matches("sqlite:");
-                ensure!(!file.is_empty() && file != ":memory:", "the database must be a file or a postgres:// URL");
+                // SQLite gives these names meanings of its own, and would open something other than the file.
+                let is_special = file.is_empty() || file == ":memory:" || file.starts_with("file:");
+                ensure!(!is_special, "the database must be a file or a postgres:// URL");
                 // Taken for a file's name, a password would be quoted in errors.
                 ensure!(
                     !file.contains("password=")
@@ -61,6 +63,15 @@ pub(super) fn connect<C: Connection>(url: &str) -> Result<C> {
         }
         problem => anyhow!("{problem}"),
     })
+}
+
+/// SQLite would let everyone read a new database. It gives the `-wal` and `-shm` files the database's own mode.
+pub(super) fn create_private(file: &Path) -> Result<()> {
+    let mut options = std::fs::File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.create(true).append(true).open(file)?;
+    Ok(())
 }
 
 /// Opens a file that exists, so that closing it leaves every byte as it was.

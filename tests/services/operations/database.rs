@@ -1,5 +1,6 @@
 //! A full disk, backups, moving between engines, and a database from a newer release.
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 
@@ -111,6 +112,21 @@ fn a_file_that_is_no_backup_is_refused_and_nothing_is_made() {
         run_in(folder.path(), &format!("backup out.db --database {file}")).fails_with(cause);
     }
     assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 2);
+}
+
+#[test]
+fn only_its_owner_can_read_a_new_database_or_backup() {
+    let server = Server::start(&Kafka::shared());
+    let postgres = Engine::Postgres.new_database();
+    server.ok("backup sqlite.db");
+    server.ok("restore sqlite.db --database restored.db");
+    server.ok(&format!("restore sqlite.db --database {postgres}"));
+    server.ok(&format!("backup postgres.db --database {postgres}"));
+    for name in ["lastreader.db", "lastreader.db-wal", "lastreader.db-shm", "sqlite.db", "restored.db", "postgres.db"] {
+        let mode = server.folder.path().join(name).metadata().unwrap().permissions().mode();
+        assert_eq!(format!("{:o}", mode & 0o777), "600", "{name}");
+    }
+    server.run("restore sqlite.db --database file:other.db").fails_with("must be a file or a postgres:// URL");
 }
 
 const UPGRADE: &str = "INSERT INTO __diesel_schema_migrations (version) VALUES ('29990101000000')";
