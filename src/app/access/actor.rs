@@ -6,6 +6,12 @@ use crate::app::{App, Error, Result};
 use crate::config::Team;
 use crate::domain::words;
 
+// The first word of a name says what kind of actor it is. Any other word begins a person's.
+const SERVICE: &str = "lastreader";
+const ADMIN_TOKEN: &str = "admin_token";
+const TOKEN: &str = "token";
+const USER: &str = "user";
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Actor {
     pub name: String,
@@ -32,13 +38,28 @@ pub enum Owned<'a> {
 }
 
 impl Actor {
-    /// An admin.
+    /// A person who is an admin.
     pub fn named(name: &str) -> Self {
-        Self { name: name.to_owned(), role: Role::Admin }
+        Self::person(name, Role::Admin)
+    }
+
+    /// People choose their own names, and the history tells actors apart by name alone.
+    pub(super) fn person(name: &str, role: Role) -> Self {
+        let first_word = name.split_whitespace().next().unwrap_or_default();
+        let is_taken = [SERVICE, ADMIN_TOKEN, TOKEN, USER].iter().any(|own| own.eq_ignore_ascii_case(first_word));
+        Self { name: if is_taken { format!("{USER} {name}") } else { name.to_owned() }, role }
+    }
+
+    pub(super) fn token(name: &str, role: Role) -> Self {
+        Self { name: format!("{TOKEN} {name}"), role }
+    }
+
+    pub(super) fn admin_token() -> Self {
+        Self { name: ADMIN_TOKEN.to_owned(), role: Role::Admin }
     }
 
     pub(in crate::app) fn service() -> Self {
-        Self::named("lastreader")
+        Self { name: SERVICE.to_owned(), role: Role::Admin }
     }
 }
 
@@ -97,6 +118,20 @@ impl App {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_person_cannot_take_another_actors_name() {
+        let others =
+            [Actor::service(), Actor::admin_token(), Actor::token("ci", Role::Read), Actor::named("lastreader")];
+        assert_eq!(
+            others.map(|other| Actor::named(&other.name).name),
+            ["user lastreader", "user admin_token", "user token ci", "user user lastreader"]
+        );
+        assert_eq!(Actor::named(" LastReader").name, "user  LastReader");
+        for own in ["ada", "lastreader@example.com", "tokenizer", "a local user"] {
+            assert_eq!(Actor::named(own).name, own);
+        }
+    }
 
     #[test]
     fn a_pattern_must_lie_wholly_within_the_teams() {

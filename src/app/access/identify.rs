@@ -34,7 +34,7 @@ impl App {
         match credential {
             Credential::Token(secret) => self.actor_of(&Holder::Token { hash: hash(secret) }),
             Credential::InLink(secret, role) => match self.active_token(&hash(secret))? {
-                token if token.role == *role => Ok(Actor { name: name_of(&token), role: Role::Read }),
+                token if token.role == *role => Ok(Actor::token(&token.name, Role::Read)),
                 _ => Err(Error::Forbidden(format!("this link takes only a token with the role {role}"))),
             },
             Credential::Session(secret) => {
@@ -71,7 +71,7 @@ impl App {
     fn actor_of(&self, holder: &Holder) -> Result<Actor> {
         let is_admin_token = |given: &str| self.settings.admin_token.iter().any(|own| hash(own.expose()) == given);
         match holder {
-            Holder::Token { hash } if is_admin_token(hash) => Ok(Actor::named("admin_token")),
+            Holder::Token { hash } if is_admin_token(hash) => Ok(Actor::admin_token()),
             Holder::Token { hash } => {
                 let token = self.active_token(hash)?;
                 let role = match token.role {
@@ -82,7 +82,7 @@ impl App {
                         return Err(Error::Forbidden(format!("this token works only as `?token=` in a {role} link")));
                     }
                 };
-                Ok(Actor { name: name_of(&token), role })
+                Ok(Actor::token(&token.name, role))
             }
             Holder::Person(Person { issuer, name, groups }) => {
                 let oidc = self.settings.oidc.as_ref().filter(|oidc| oidc.issuer == *issuer);
@@ -91,7 +91,7 @@ impl App {
                         "`{name}` is in no group that has a role here; ask whoever runs lastreader"
                     ))
                 })?;
-                Ok(Actor { name: name.clone(), role })
+                Ok(Actor::person(name, role))
             }
         }
     }
@@ -104,11 +104,6 @@ impl App {
             None => Ok(token),
         }
     }
-}
-
-/// Keeps a token from passing for a person in the history.
-fn name_of(token: &Token) -> String {
-    format!("token {}", token.name)
 }
 
 fn role_of(oidc: &Oidc, groups: &BTreeSet<String>) -> Option<Role> {

@@ -197,3 +197,16 @@ fn years_of_flapping_leave_a_bounded_history() {
         assert_eq!(history(), kept);
     });
 }
+
+#[test]
+fn what_a_person_with_the_services_name_did_is_kept() {
+    on_both_engines(|bench| {
+        bench.topic("orders", false);
+        let request = from_value(json!({"topic": "orders", "field": "amount"})).unwrap();
+        bench.app.deprecate(&request, &Actor::named("lastreader")).unwrap();
+        bench.prune_after(400);
+        let kept = bench.db(|db| db.history(HistoryOf::Topic { cluster: CLUSTER, topic: "orders" }, 10));
+        let kept = Vec::from_iter(kept.iter().map(|row| format!("{} {}", row.actor, row.change)));
+        assert_eq!(kept, ["user lastreader deprecated `amount` on `orders`"]);
+    });
+}

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use diesel::connection::SimpleConnection;
+use diesel::{Connection, PgConnection};
 use lastreader::app::App;
 use lastreader::config::Settings;
 use lastreader::domain::time::{Span, Time};
 use lastreader::domain::{access, alert, census, cluster, contents, deprecation, drift, group, marks, topic, usage};
-use lastreader::store::{CensusSummary, SinceBackup, Store};
+use lastreader::store::{CensusSummary, Change, HistoryOf, SinceBackup, Store};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -119,6 +120,39 @@ fn the_database_of_every_release_opens_whole() {
     assert!(folder().join(concat!(env!("CARGO_PKG_VERSION"), ".db")).exists(), "run scripts/release-database");
     let files = std::fs::read_dir(folder()).unwrap().map(|entry| entry.unwrap().path());
     files.filter(|file| file.extension().is_some_and(|own| own == "db")).for_each(|file| assert_opens_whole(&file));
+}
+
+#[test]
+fn an_upgrade_tells_a_person_called_lastreader_from_the_service() {
+    let by_service = ["found `remove` safe", "voided the answer of `sms`, which", "reopened it: it showed up again"];
+    let by_person = ["reopened it", "waived `sms` until 3 Mar 2027: found `x`"];
+    let forget_migration = "DELETE FROM __diesel_schema_migrations WHERE version = '20270102000700'";
+    let folder = tempfile::tempdir().unwrap();
+    let (file, postgres) = (folder.path().join("old.db"), Engine::Postgres.new_database());
+    for database in [file.to_str().unwrap(), &postgres] {
+        let row = |change: &str| Change {
+            at: chrono::Utc::now(),
+            actor: "lastreader".to_owned(),
+            cluster: "default".to_owned(),
+            topic: "orders".to_owned(),
+            deprecation: Some("id".to_owned()),
+            group: None,
+            change: change.to_owned(),
+        };
+        let mut changes = by_service.into_iter().chain(by_person);
+        Store::open(database).unwrap().write(|db| changes.try_for_each(|change| db.record(&row(change)))).unwrap();
+        match database == postgres {
+            true => PgConnection::establish(database).unwrap().batch_execute(forget_migration).unwrap(),
+            false => tables::connect(&file)
+                .batch_execute(&format!("PRAGMA busy_timeout = 30000; {forget_migration}"))
+                .unwrap(),
+        }
+        let rows = Store::open(database).unwrap().read(|db| db.history(HistoryOf::Deprecation("id"), 10)).unwrap();
+        let of =
+            |actor: &str| Vec::from_iter(rows.iter().rev().filter(|row| row.actor == actor).map(|row| &row.change));
+        assert_eq!(of("lastreader"), by_service);
+        assert_eq!(of("user lastreader"), by_person);
+    }
 }
 
 /// Uses every kind of deprecation, usage and excuse.
