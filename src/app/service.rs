@@ -117,7 +117,7 @@ fn ensure_somewhere_to_start(app: &App) -> anyhow::Result<()> {
     if app.clusters()?.iter().any(|cluster| cluster.state.observed_at.is_some()) {
         return Ok(());
     }
-    let mut outcome = app.settings.cluster(None).map(drop).map_err(anyhow::Error::msg);
+    let mut outcome = Ok(());
     for settings in app.settings.clusters.values() {
         match Inspector::new(&Connection::new(settings)?)?.cluster() {
             Ok(_) => return Ok(()),

@@ -36,6 +36,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Outcome> {
     let spans = spans.map(|(name, span)| (name, span.map(|span| span.to_string())));
     let mut settings =
         Settings::load(&kafka.flags([("database", database), ("listen", listen)].into_iter().chain(spans))?)?;
+    // Before the database is opened, so that a bare `serve` leaves no file behind.
     if settings.clusters.is_empty() {
         settings.cluster(None).map_err(anyhow::Error::msg)?;
     }
