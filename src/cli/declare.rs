@@ -63,6 +63,9 @@ pub struct Arguments {
     /// Print the dry run's answer as JSON
     #[arg(long, requires = "dry_run")]
     json: bool,
+    /// Let the dry run pass on evidence that falls short of proof, such as a sample of the log
+    #[arg(long, requires = "dry_run")]
+    allow_likely: bool,
 }
 
 fn paths(lists: Option<Vec<String>>) -> anyhow::Result<Option<BTreeSet<Path>>> {
@@ -109,7 +112,7 @@ pub fn run(arguments: Arguments, remote: &Remote) -> anyhow::Result<Outcome> {
         report.strict = Some(strict || arguments.strict);
     }
     if arguments.dry_run {
-        return dry_run::run(report, model.as_ref(), arguments.json, remote);
+        return dry_run::run(report, model.as_ref(), arguments.json, arguments.allow_likely, remote);
     }
     let UsageAccepted { effect, warning } = remote.client()?.post(&["usage"], &report)?;
     let verb = if effect == Effect::Unchanged { "Renewed" } else { "Declared" };

@@ -287,9 +287,15 @@ fn only_a_deprecation_shows_whether_every_element_has_a_key() {
     await_read(&server, &topic, 2);
     let look = || server.run(&format!("declare {group} {topic} --requires items[].sku --dry-run --json")).json();
     let expect = |readable: &str| until(readable, look, |result| result["readable"] == readable);
+    let codes = || {
+        let run = |flag| server.run(&format!("declare {group} {topic} --requires items[].sku --dry-run {flag}"));
+        ["", "--allow-likely"].map(|flag| run(flag).code)
+    };
     expect("likely");
+    assert_eq!(codes(), [1, 0]);
     server.ok(&format!("deprecate {topic} --require items[].sku"));
     expect("no");
+    assert_eq!(codes(), [1, 1]);
     kafka.delete_before(&topic, 0, 1);
     expect("yes");
 }
