@@ -13,7 +13,7 @@ use parking_lot::FairMutex;
 
 use super::Result;
 use super::census::CensusCache;
-use super::location::{Location, connect, peek_sqlite};
+use super::location::{Location, connect, create_private, peek_sqlite};
 use super::release::{MIGRATIONS, Newer, Release};
 
 pub struct Store {
@@ -75,6 +75,8 @@ impl Store {
                     // First, since even choosing the journal's mode writes to the file.
                     if file.exists() {
                         peek_sqlite(&file)?.known_migrations()?;
+                    } else {
+                        create_private(&file)?;
                     }
                     pool(&file.to_string_lossy(), setup)
                 };
@@ -87,7 +89,8 @@ impl Store {
             db.lock("migrations")?;
             on_engine!(db, |connection| connection.known_migrations())?;
             on_engine!(db, |connection| connection.run_pending_migrations(MIGRATIONS).map(drop))
-                .map_err(|error| anyhow!("cannot migrate the database: {error}"))
+                .map_err(|error| anyhow!("cannot migrate the database: {error}"))?;
+            db.record_loss_if_backup()
         })?;
         Ok(store)
     }
