@@ -1,21 +1,18 @@
-//! Loading a topic's evidence, judging its deprecations, and writing down what the judgement must remember.
+//! Loading a topic's evidence.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::turn::Watch;
-use super::{Actor, App, Edit, Error, Result};
+use super::case::Case;
+use super::{App, Error, Result};
 use crate::domain::census::Census;
 use crate::domain::cluster::Cluster;
 use crate::domain::deprecation::Deprecation;
-use crate::domain::evidence::Evidence;
 use crate::domain::group::{Group, Reader};
-use crate::domain::label::Source;
 use crate::domain::renames::Names;
-use crate::domain::subject::Subject;
 use crate::domain::time::Time;
 use crate::domain::topic::Topic;
-use crate::domain::verdict::{self, Judgement};
+use crate::domain::verdict::Judgement;
 use crate::domain::words;
 use crate::store::Db;
 
@@ -23,6 +20,7 @@ use crate::store::Db;
 pub struct Dossier {
     pub cluster_name: String,
     pub cluster: Cluster,
+    pub name: String,
     pub topic: Topic,
     pub census: Arc<Census>,
     /// Their usage is in the writers' names as well as their own, so it must not be stored again.
@@ -47,11 +45,32 @@ pub fn known_topic(db: &mut Db, cluster: &str, name: &str) -> Result<Topic> {
 impl Dossier {
     pub fn load(db: &mut Db, cluster: &str, name: &str) -> Result<Self> {
         let topic = known_topic(db, cluster, name)?;
-        let (census, mut groups) = (db.census(cluster, name)?, db.groups(cluster, name)?);
+        Ok(Self::new(cluster, db.cluster(cluster)?, name, topic, db.census(cluster, name)?, db.groups(cluster, name)?))
+    }
+
+    /// By name, in as many queries as one alone takes. No name may be given twice.
+    pub fn load_each(db: &mut Db, cluster: &str, names: &[&str]) -> Result<BTreeMap<String, Self>> {
+        let (state, mut topics) = (db.cluster(cluster)?, db.topics_named(cluster, names)?);
+        let parts = db.censuses_on(cluster, names)?.into_iter().zip(db.groups_on(cluster, names)?);
+        let dossier = |(name, (census, groups)): (&&str, _)| {
+            let topic = topics.remove(*name).map_or_else(|| known_topic(db, cluster, name), Ok)?;
+            Ok(((*name).to_owned(), Self::new(cluster, state.clone(), name, topic, census, groups)))
+        };
+        names.iter().zip(parts).map(dossier).collect()
+    }
+
+    fn new(
+        cluster_name: &str,
+        cluster: Cluster,
+        name: &str,
+        topic: Topic,
+        census: Arc<Census>,
+        mut groups: BTreeMap<String, Group>,
+    ) -> Self {
         let names = Names::of(&census);
         let statements = groups.values_mut().flat_map(|group| &mut group.usage.statements);
         statements.for_each(|statement| names.add_to(&mut statement.needs));
-        Ok(Self { cluster_name: cluster.to_owned(), cluster: db.cluster(cluster)?, topic, census, groups })
+        Self { cluster_name: cluster_name.to_owned(), cluster, name: name.to_owned(), topic, census, groups }
     }
 
     pub fn readers<'a>(&'a self, app: &App) -> Vec<Reader<'a>> {
@@ -66,89 +85,12 @@ impl Dossier {
         now: Time,
         take: impl FnOnce(&Judgement) -> T,
     ) -> Result<T> {
-        let mut on_replacement = BTreeSet::new();
-        if let Subject::WholeTopic { replacement: Some(replacement) } = &deprecation.subject {
-            let presences = db.presences(&deprecation.cluster, replacement)?.into_iter();
-            let here = |group: &str| self.groups.get(group).and_then(|group| group.presence.as_ref());
-            let moved =
-                presences.filter(|(group, there)| there.has_taken_over_from(here(group), &app.settings.timing()));
-            on_replacement.extend(moved.map(|(group, _)| group));
-        }
-        let watch = Watch::load(app, db, deprecation, &self.topic, &self.census, now)?;
-        let evidence = Evidence {
-            deprecation: &watch.deprecation,
-            cluster: &self.cluster,
-            topic: &self.topic,
-            census: &self.census,
-            marks: &watch.marks,
-            readers: &self.readers(app),
-            on_replacement: &on_replacement,
-            timing: &app.settings.timing(),
-        };
-        Ok(take(&Judgement::new(evidence, now)))
+        Case::load(db, self, deprecation)?.judge(app, db, now, take)
     }
-}
 
-/// Each of a topic's deprecations that has something new to remember, as it is stored and as it should be.
-fn outdated(app: &App, db: &mut Db, cluster: &str, topic: &str, now: Time) -> Result<Vec<(Deprecation, Deprecation)>> {
-    let deprecations = db.deprecations(cluster, topic)?;
-    if deprecations.is_empty() {
-        return Ok(Vec::new());
-    }
-    let dossier = Dossier::load(db, cluster, topic)?;
-    let mut outdated = Vec::new();
-    for stored in deprecations {
-        let mut deprecation = stored.clone();
-        // It keeps the sources it was made with, but a producer that spells the label another way must not slip by.
-        learn(&mut deprecation.sources.event, &dossier.census.event_sources);
-        learn(&mut deprecation.sources.version, &dossier.census.version_sources);
-        let current = dossier.judge(app, db, deprecation, now, |judgement| Deprecation {
-            verdicts: judgement.steps().iter().map(|step| (*step, verdict::verdict(&judgement.holds(*step)))).collect(),
-            ..judgement.remembered()
-        })?;
-        outdated.extend((current != stored).then_some((stored, current)));
-    }
-    Ok(outdated)
-}
-
-fn learn(sources: &mut Vec<Source>, seen: &BTreeSet<Source>) {
-    let new: Vec<_> = seen.iter().filter(|source| !sources.contains(source)).cloned().collect();
-    sources.extend(new);
-}
-
-impl Edit<'_, '_> {
-    /// The topic must be locked.
-    pub(super) fn review(&mut self, cluster: &str, topic: &str) -> Result<()> {
-        let changes = outdated(self.app, self.db, cluster, topic, self.now)?;
-        let mut edit = Edit { app: self.app, db: self.db, actor: &Actor::service(), now: self.now };
-        for (stored, current) in changes {
-            edit.db.put_deprecation(&current)?;
-            for (step, verdict) in
-                current.verdicts.iter().filter(|(step, verdict)| stored.verdicts.get(step) != Some(verdict))
-            {
-                edit.record(cluster, topic, Some(&current.id), None, format!("found `{step}` {verdict}"))?;
-            }
-            for group in stored.answers.keys().filter(|group| !current.answers.contains_key(*group)) {
-                edit.record(
-                    cluster,
-                    topic,
-                    Some(&current.id),
-                    Some(group),
-                    format!("voided the answer of `{group}`, which has read it since"),
-                )?;
-            }
-        }
-        Ok(())
-    }
-}
-
-impl App {
-    pub(super) fn review_cluster(&self, cluster: &str) -> Result<()> {
-        for topic in self.store.read(|db| db.deprecated_topics(cluster))?.keys() {
-            if !self.store.read(|db| outdated(self, db, cluster, topic, self.now()))?.is_empty() {
-                self.edit_topic(cluster, topic, &Actor::service(), |_| Ok(()))?;
-            }
-        }
-        Ok(())
+    /// Each of the topic's deprecations, closed ones too, oldest first.
+    pub fn judge_all<T>(&self, app: &App, db: &mut Db, take: impl Fn(&Judgement) -> T) -> Result<Vec<T>> {
+        let deprecations = db.deprecations(&self.cluster_name, &self.name)?.into_iter();
+        deprecations.map(|deprecation| self.judge(app, db, deprecation, app.now(), &take)).collect()
     }
 }

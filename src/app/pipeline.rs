@@ -23,7 +23,6 @@ use crate::domain::subject::Subject;
 use crate::domain::time::{self, Time};
 use crate::domain::usage::{MAX_USAGE_PATHS, UsageSource};
 use crate::domain::value::Types;
-use crate::domain::verdict::Judgement;
 use crate::store::Db;
 
 /// What producers may still be writing to a topic, and the settings by which it was read.
@@ -102,11 +101,6 @@ impl App {
         })
     }
 
-    fn judge_all<T>(&self, db: &mut Db, dossier: &Dossier, topic: &str, take: fn(&Judgement) -> T) -> Result<Vec<T>> {
-        let deprecations = db.deprecations(&dossier.cluster_name, topic)?.into_iter();
-        deprecations.map(|deprecation| dossier.judge(self, db, deprecation, self.now(), take)).collect()
-    }
-
     /// Why the census may no longer describe the log.
     fn staleness(&self, dossier: &Dossier) -> Option<String> {
         let (as_of, now) = (dossier.topic.observed_at(dossier.cluster.observed_at), self.now());
@@ -142,7 +136,7 @@ impl App {
         }
         self.store.read(|db| {
             let dossier = Dossier::load(db, cluster, topic)?;
-            let (covers, readers) = (self.judge_all(db, &dossier, topic, Cover::of)?, dossier.readers(self));
+            let (covers, readers) = (dossier.judge_all(self, db, Cover::of)?, dossier.readers(self));
             let (census, timing, now) = (&dossier.census, self.settings.timing(), self.now());
             let keeper = Gatekeeper { cluster, topic, step: request.step, census, covers: &covers };
             let dependents =
@@ -173,7 +167,7 @@ impl App {
         let needs = statement(usage, UsageSource::Declared, self.now())?.needs;
         let draft_warning = self.draft_warning(usage)?;
         self.with_holdings(usage.cluster.as_deref(), &usage.topic, |db, dossier, holdings| {
-            let proofs = self.judge_all(db, dossier, &usage.topic, |judgement| Proof::of(&judgement.evidence))?;
+            let proofs = dossier.judge_all(self, db, |judgement| Proof::of(&judgement.evidence))?;
             let (timing, own) = (self.settings.timing(), dossier.groups.get(&usage.group));
             let current = own.into_iter().flat_map(|group| group.usage.current(&timing, self.now()));
             let current: Vec<_> = current.map(|statement| &statement.needs).collect();

@@ -34,7 +34,7 @@ impl App {
             Ok::<_, Error>(effect)
         })?;
         if effect != Effect::Unchanged {
-            self.overview.note_report();
+            self.overview.note_report(cluster, &report.topic);
         }
         if effect == Effect::Created
             && self.store.read(|db| db.cluster(cluster))?.blind_spots.iter().any(|spot| spot.group().is_some())

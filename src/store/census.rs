@@ -60,16 +60,27 @@ impl CensusSummary {
 
 impl Db<'_> {
     pub fn census(&mut self, cluster: &str, topic: &str) -> Result<Arc<Census>> {
-        let row = censuses::table.find((cluster, topic));
-        let Some(revision) =
-            on_engine!(self, |connection| row.select(censuses::revision).first::<i64>(connection)).optional()?
-        else {
-            return Ok(Arc::default());
-        };
+        let query = censuses::table.find((cluster, topic)).select(censuses::revision);
+        let revision = on_engine!(self, |connection| query.first(connection)).optional()?;
+        self.census_at(cluster, topic, revision)
+    }
+
+    /// [`Self::census`] for each of `topics`, in their order.
+    pub fn censuses_on(&mut self, cluster: &str, topics: &[&str]) -> Result<Vec<Arc<Census>>> {
+        let query = censuses::table
+            .filter(censuses::cluster.eq(cluster).and(censuses::topic.eq_any(topics)))
+            .select((censuses::topic, censuses::revision));
+        let revisions = BTreeMap::from_iter(on_engine!(self, |connection| query.load::<(String, i64)>(connection))?);
+        topics.iter().map(|topic| self.census_at(cluster, topic, revisions.get(*topic).copied())).collect()
+    }
+
+    fn census_at(&mut self, cluster: &str, topic: &str, revision: Option<i64>) -> Result<Arc<Census>> {
+        let Some(revision) = revision else { return Ok(Arc::default()) };
         let key = (cluster.to_owned(), topic.to_owned());
         if let Some(cached) = self.censuses.0.lock().1.get(&key).filter(|cached| cached.revision == revision) {
             return Ok(Arc::clone(&cached.census));
         }
+        let row = censuses::table.find((cluster, topic));
         let (revision, body): (i64, String) =
             on_engine!(self, |connection| row.select((censuses::revision, censuses::body)).first(connection))?;
         let census = Arc::new(from_body(&body)?);

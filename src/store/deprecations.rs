@@ -5,9 +5,15 @@ use std::collections::BTreeMap;
 use diesel::prelude::*;
 
 use super::schema::{deprecations, marks};
-use super::{Db, Result, from_body, from_optional, from_rows, to_body};
+use super::{Db, Result, from_body, from_nested_rows, from_optional, from_rows, to_body};
 use crate::domain::deprecation::Deprecation;
 use crate::domain::marks::Marks;
+
+fn in_order(bodies: Vec<String>) -> Result<Vec<Deprecation>> {
+    let mut all = bodies.iter().map(|body| from_body(body)).collect::<Result<Vec<Deprecation>>>()?;
+    all.sort_by(|a, b| (&a.topic, a.opened_at, &a.id).cmp(&(&b.topic, b.opened_at, &b.id)));
+    Ok(all)
+}
 
 impl Db<'_> {
     pub fn deprecation(&mut self, id: &str) -> Result<Option<Deprecation>> {
@@ -20,10 +26,21 @@ impl Db<'_> {
         let query = deprecations::table
             .filter(deprecations::cluster.eq(cluster).and(deprecations::topic.eq(topic)))
             .select(deprecations::body);
-        let bodies = on_engine!(self, |connection| query.load::<String>(connection))?;
-        let mut all = bodies.iter().map(|body| from_body(body)).collect::<Result<Vec<Deprecation>>>()?;
-        all.sort_by(|a, b| (a.opened_at, &a.id).cmp(&(b.opened_at, &b.id)));
-        Ok(all)
+        in_order(on_engine!(self, |connection| query.load(connection))?)
+    }
+
+    /// By topic, and then oldest first.
+    pub fn deprecations_on(&mut self, cluster: &str, topics: &[&str]) -> Result<Vec<Deprecation>> {
+        let query = deprecations::table
+            .filter(deprecations::cluster.eq(cluster).and(deprecations::topic.eq_any(topics)))
+            .select(deprecations::body);
+        in_order(on_engine!(self, |connection| query.load(connection))?)
+    }
+
+    /// Those of `ids` that name a deprecation.
+    pub fn deprecations_among(&mut self, ids: &[&str]) -> Result<Vec<String>> {
+        let query = deprecations::table.filter(deprecations::id.eq_any(ids)).select(deprecations::id);
+        Ok(on_engine!(self, |connection| query.load(connection))?)
     }
 
     pub fn all_deprecations(&mut self, cluster: &str) -> Result<Vec<Deprecation>> {
@@ -55,6 +72,12 @@ impl Db<'_> {
         let query =
             marks::table.filter(marks::deprecation.eq(deprecation)).select((marks::partition_number, marks::body));
         from_rows(on_engine!(self, |connection| query.load(connection))?)
+    }
+
+    /// By deprecation, then partition.
+    pub fn marks_of(&mut self, deprecations: &[&str]) -> Result<BTreeMap<String, BTreeMap<i32, Marks>>> {
+        let query = marks::table.filter(marks::deprecation.eq_any(deprecations));
+        from_nested_rows(on_engine!(self, |connection| query.load(connection))?)
     }
 
     /// Takes each as deprecation, partition and marks.

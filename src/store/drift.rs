@@ -1,5 +1,7 @@
 //! Each topic's baseline, and its findings.
 
+use std::ops::Range;
+
 use diesel::prelude::*;
 
 use super::schema::{baselines, findings};
@@ -53,9 +55,20 @@ impl Db<'_> {
         bodies.iter().map(|body| from_body(body)).collect()
     }
 
-    pub fn count_open_findings(&mut self, clusters: &[&str]) -> Result<i64> {
-        let open = findings::table.filter(findings::is_open.and(findings::cluster.eq_any(clusters))).count();
-        Ok(on_engine!(self, |connection| open.get_result(connection))?)
+    /// One page of the open findings or of the closed ones, newest first.
+    pub fn findings_page(&mut self, clusters: &[&str], are_open: bool, places: Range<usize>) -> Result<Vec<Finding>> {
+        let query = findings::table
+            .filter(findings::is_open.eq(are_open).and(findings::cluster.eq_any(clusters)))
+            .order((findings::found_at.desc(), findings::id))
+            .offset(places.start as i64)
+            .limit(places.len() as i64)
+            .select(findings::body);
+        on_engine!(self, |connection| query.load::<String>(connection))?.iter().map(|body| from_body(body)).collect()
+    }
+
+    pub fn count_findings(&mut self, clusters: &[&str], are_open: bool) -> Result<i64> {
+        let query = findings::table.filter(findings::is_open.eq(are_open).and(findings::cluster.eq_any(clusters)));
+        Ok(on_engine!(self, |connection| query.count().get_result(connection))?)
     }
 
     pub fn put_finding(&mut self, finding: &Finding) -> Result<()> {

@@ -5,10 +5,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use diesel::prelude::*;
 
 use super::schema::{presences, usages};
-use super::{Db, Result, from_body, from_optional, from_rows, to_body};
+use super::{Db, Result, from_nested_rows, from_optional, from_rows, to_body};
 use crate::domain::group::{Group, Presence};
 use crate::domain::usage::Usage;
 use crate::domain::words;
+
+fn joined(usages: BTreeMap<String, Usage>, presences: BTreeMap<String, Presence>) -> BTreeMap<String, Group> {
+    let mut groups: BTreeMap<_, _> =
+        usages.into_iter().map(|(name, usage)| (name, Group { presence: None, usage })).collect();
+    for (name, presence) in presences {
+        groups.entry(name).or_default().presence = Some(presence);
+    }
+    groups
+}
 
 impl Db<'_> {
     /// Every group and pattern that is known on a topic.
@@ -16,13 +25,25 @@ impl Db<'_> {
         let query = usages::table
             .filter(usages::cluster.eq(cluster).and(usages::topic.eq(topic)))
             .select((usages::group_name, usages::body));
-        let usages: Vec<(String, Usage)> = from_rows(on_engine!(self, |connection| query.load(connection))?)?;
-        let mut groups: BTreeMap<_, _> =
-            usages.into_iter().map(|(name, usage)| (name, Group { presence: None, usage })).collect();
-        for (name, presence) in self.presences(cluster, topic)? {
-            groups.entry(name).or_default().presence = Some(presence);
-        }
-        Ok(groups)
+        let usages = from_rows(on_engine!(self, |connection| query.load(connection))?)?;
+        Ok(joined(usages, self.presences(cluster, topic)?))
+    }
+
+    /// [`Self::groups`] for each of `topics`, in their order.
+    pub fn groups_on(&mut self, cluster: &str, topics: &[&str]) -> Result<Vec<BTreeMap<String, Group>>> {
+        let stated = usages::table.filter(usages::cluster.eq(cluster).and(usages::topic.eq_any(topics))).select((
+            usages::topic,
+            usages::group_name,
+            usages::body,
+        ));
+        let seen = presences::table
+            .filter(presences::cluster.eq(cluster).and(presences::topic.eq_any(topics)))
+            .select((presences::topic, presences::group_name, presences::body));
+        let mut stated = from_nested_rows(on_engine!(self, |connection| stated.load(connection))?)?;
+        let mut seen = from_nested_rows(on_engine!(self, |connection| seen.load(connection))?)?;
+        let of =
+            |topic: &&str| joined(stated.remove(*topic).unwrap_or_default(), seen.remove(*topic).unwrap_or_default());
+        Ok(topics.iter().map(of).collect())
     }
 
     pub fn presences(&mut self, cluster: &str, topic: &str) -> Result<BTreeMap<String, Presence>> {
@@ -39,11 +60,7 @@ impl Db<'_> {
             presences::group_name,
             presences::body,
         ));
-        let mut all: BTreeMap<String, BTreeMap<_, _>> = BTreeMap::new();
-        for (topic, group, body) in on_engine!(self, |connection| query.load::<(String, String, String)>(connection))? {
-            all.entry(topic).or_default().insert(group, from_body(&body)?);
-        }
-        Ok(all)
+        from_nested_rows(on_engine!(self, |connection| query.load(connection))?)
     }
 
     /// Takes each as topic, group and presence.
@@ -81,9 +98,9 @@ impl Db<'_> {
         let seen =
             presences::table.filter(presences::cluster.eq(cluster)).select((presences::topic, presences::group_name));
         let stated = usages::table.filter(usages::cluster.eq(cluster)).select((usages::topic, usages::group_name));
-        Ok(on_engine!(self, |connection| seen.union(stated).load::<(String, String)>(connection))?
-            .into_iter()
-            .collect())
+        // The set drops what is in both, more cheaply than either engine does.
+        let pairs = on_engine!(self, |connection| seen.union_all(stated).load::<(String, String)>(connection))?;
+        Ok(pairs.into_iter().collect())
     }
 
     /// The topics on which `group` has been seen or has usage.

@@ -23,6 +23,14 @@ pub struct Change {
     pub change: String,
 }
 
+/// A change, and the topic that it was made on.
+#[derive(PartialEq, Queryable)]
+pub struct Touch {
+    id: String,
+    pub cluster: String,
+    pub topic: String,
+}
+
 #[derive(Clone, Copy)]
 pub enum HistoryOf<'a> {
     Deprecation(&'a str),
@@ -57,10 +65,11 @@ impl Db<'_> {
         Ok(())
     }
 
-    /// The id of the newest change to anything.
-    pub fn last_change(&mut self) -> Result<Option<String>> {
-        let query = history::table.order(history::id.desc()).select(history::id);
-        Ok(on_engine!(self, |connection| query.first(connection)).optional()?)
+    /// Where the latest changes to anything were made, newest first.
+    pub fn latest_touches(&mut self, limit: usize) -> Result<Vec<Touch>> {
+        let latest = history::table.order(history::id.desc()).limit(limit as i64);
+        let query = latest.select((history::id, history::cluster, history::topic));
+        Ok(on_engine!(self, |connection| query.load(connection))?)
     }
 
     /// The latest changes, newest first.

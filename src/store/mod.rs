@@ -46,13 +46,15 @@ mod release;
 mod schema;
 mod topics;
 
+use std::collections::BTreeMap;
+
 pub use alerts::Notice;
 use anyhow::Context;
 pub use backup::{back_up, restore};
 pub use census::CensusSummary;
 pub use drift::{FindingsOf, MAX_FINDINGS};
 pub use engine::{Db, Store};
-pub use history::{Change, HistoryOf};
+pub use history::{Change, HistoryOf, Touch};
 pub use instances::Instance;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -69,6 +71,17 @@ fn from_body<T: DeserializeOwned>(body: &str) -> Result<T> {
 
 fn from_rows<K, T: DeserializeOwned, C: FromIterator<(K, T)>>(rows: Vec<(K, String)>) -> Result<C> {
     rows.into_iter().map(|(key, body)| Ok((key, from_body(&body)?))).collect()
+}
+
+/// By the first key, then the second.
+fn from_nested_rows<K: Ord, T: DeserializeOwned>(
+    rows: Vec<(String, K, String)>,
+) -> Result<BTreeMap<String, BTreeMap<K, T>>> {
+    let mut all: BTreeMap<_, BTreeMap<_, _>> = BTreeMap::new();
+    for (outer, inner, body) in rows {
+        all.entry(outer).or_default().insert(inner, from_body(&body)?);
+    }
+    Ok(all)
 }
 
 fn from_optional<T: DeserializeOwned>(body: Option<String>) -> Result<Option<T>> {

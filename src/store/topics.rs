@@ -30,6 +30,11 @@ impl Db<'_> {
         from_rows(on_engine!(self, |connection| query.load(connection))?)
     }
 
+    pub fn topics_named(&mut self, cluster: &str, names: &[&str]) -> Result<BTreeMap<String, Topic>> {
+        let named = topics::table.filter(topics::cluster.eq(cluster).and(topics::topic.eq_any(names)));
+        from_rows(on_engine!(self, |connection| named.select((topics::topic, topics::body)).load(connection))?)
+    }
+
     pub fn topic_names(&mut self, cluster: &str) -> Result<Vec<String>> {
         let query = topics::table.filter(topics::cluster.eq(cluster)).select(topics::topic);
         Ok(on_engine!(self, |connection| query.load(connection))?)

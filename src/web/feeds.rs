@@ -33,9 +33,10 @@ async fn calendar(app: web::Data<App>, Query(query): Query<CalendarQuery>) -> Re
         let team = query.team.as_deref().map(|name| app.known_team(name)).transpose()?.map(|(name, _)| name);
         let mut calendar = Calendar::new();
         calendar.name("Kafka removals").ttl(&chrono::TimeDelta::hours(1));
-        for assessment in app.assessments(None)? {
-            if team.is_none_or(|team| involves(&assessment, team, settings)) {
-                calendar.extend(events(&assessment, settings, app.now()));
+        // It holds dates, and never says that a step is safe, so the overview is recent enough.
+        for assessment in app.overview()?.deprecations().map(|judged| &judged.assessment) {
+            if team.is_none_or(|team| involves(assessment, team, settings)) {
+                calendar.extend(events(assessment, settings, app.now()));
             }
         }
         Ok(calendar.to_string())

@@ -12,9 +12,8 @@ use prometheus_client::registry::Registry;
 use super::blocking;
 use super::error::Failure;
 use crate::app::App;
-use crate::app::views::{Progress, Vitals};
-use crate::domain::assessment::Assessment;
-use crate::domain::reason::Level;
+use crate::app::views::{Progress, Reading, Vitals};
+use crate::domain::reason::{Level, Step};
 use crate::domain::time::{Span, Time};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
@@ -100,32 +99,33 @@ impl Metrics {
                 self.set("poll_age_seconds", "Time since the cluster was last polled", &labels, seconds(at, *now));
             }
         }
-        deprecations.iter().for_each(|(assessment, unread)| self.add_deprecation(assessment, *unread, *now));
+        deprecations.iter().for_each(|reading| self.add_deprecation(reading, *now));
     }
 
-    fn add_deprecation(&mut self, assessment: &Assessment, unread: i64, now: Time) {
-        let heading = &assessment.deprecation;
+    fn add_deprecation(&mut self, Reading { outline, as_of, unread }: &Reading, now: Time) {
+        let heading = &outline.deprecation;
         let (kind, owner) = (heading.kind.flags(), heading.terms.owner.as_deref().unwrap_or_default());
         let labels: [Label; 4] =
             [("cluster", &heading.cluster), ("topic", &heading.topic), ("kind", &kind), ("owner", owner)];
         let with = |more: &[Label<'static>]| [&labels, more].concat();
-        for step in assessment.steps() {
+        let first_step = outline.stop_writing.map(|outlook| (Step::StopWriting, outlook));
+        for (step, outlook) in first_step.into_iter().chain([(Step::Remove, outline.remove)]) {
             for level in [Level::Safe, Level::Waiting, Level::Unknown, Level::Blocked] {
-                let labels = with(&[("step", step.step.name()), ("verdict", level.name())]);
-                self.set("verdict", "1 for the step's verdict, 0 for the others", &labels, step.verdict == level);
+                let labels = with(&[("step", step.name()), ("verdict", level.name())]);
+                self.set("verdict", "1 for the step's verdict, 0 for the others", &labels, outlook.verdict == level);
             }
         }
-        let remove = &assessment.remove;
-        for (bound, date) in [("earliest", remove.earliest), ("latest", remove.latest)] {
+        let remove = outline.remove;
+        for (bound, date) in [("earliest", remove.forecast.earliest), ("latest", remove.forecast.latest)] {
             if let Some(date) = date.or((remove.verdict == Level::Safe).then_some(now)) {
                 let help = "Forecast days until `remove` is safe";
                 self.set("days_to_removal", help, &with(&[("bound", bound)]), seconds(now, date) / 86_400.0);
             }
         }
-        let blocking = assessment.groups.iter().filter(|group| group.holds_up).count();
+        let blocking = outline.blockers.len();
         self.set("blocking_groups", "Groups that hold the removal up", &labels, blocking as f64);
-        let age = seconds(assessment.as_of.unwrap_or(heading.opened_at), now);
+        let age = seconds(as_of.unwrap_or(heading.opened_at), now);
         self.set("evidence_age_seconds", "Time since groups, offsets and messages had all been read", &labels, age);
-        self.set("read_lag_offsets", "Offsets that have yet to be checked", &labels, unread as f64);
+        self.set("read_lag_offsets", "Offsets that have yet to be checked", &labels, *unread as f64);
     }
 }

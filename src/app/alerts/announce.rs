@@ -37,11 +37,7 @@ impl Pass for Announcer {
     fn run(&mut self, app: &App) -> anyhow::Result<bool> {
         let starting =
             self.first_ran_at.get_or_insert_with(Instant::now).elapsed() < app.settings.stale_after.duration();
-        for decision in decide(app, starting)? {
-            if app.store.write(|db| decision.save(app, db))? && !decision.letters.is_empty() {
-                app.alerts.couriers.iter().for_each(|bell| _ = bell.ring());
-            }
-        }
+        announce(app, starting)?;
         if self.pruned_at.is_none_or(|at| at.elapsed() > PRUNE_EVERY) {
             app.store.write(|db| db.prune_alerts(app.now() - KEPT))?;
             self.pruned_at = Some(Instant::now());
@@ -52,6 +48,15 @@ impl Pass for Announcer {
     fn bell<'a>(&self, app: &'a App) -> &'a Bell {
         &app.alerts.announcer
     }
+}
+
+pub(super) fn announce(app: &App, starting: bool) -> anyhow::Result<()> {
+    for decision in decide(app, starting)? {
+        if app.store.write(|db| decision.save(app, db))? && !decision.letters.is_empty() {
+            app.alerts.couriers.iter().for_each(|bell| _ = bell.ring());
+        }
+    }
+    Ok(())
 }
 
 /// Only the teams for which something has changed.

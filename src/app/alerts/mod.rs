@@ -6,11 +6,13 @@ mod report;
 
 pub(super) use announce::Announcer;
 pub(super) use deliver::Courier;
-pub use report::{AlertsView, Contacts, LetterPreview, OfTeam, OutboxQuery, UnownedGroup};
+pub use report::{AlertsView, Contacts, LetterPreview, OfTeam, OutboxQuery, UnownedGroup, Unreached};
 
 use super::App;
 use super::bell::Bell;
+use super::service::Pass;
 use crate::config::Settings;
+use crate::domain::alert::delivery::Channel;
 use crate::domain::alert::signals::Directory;
 use crate::domain::alert::{Alert, Audience};
 use crate::notify::{Mailer, Webhooks};
@@ -34,6 +36,15 @@ impl Alerts {
 }
 
 impl App {
+    /// Does one round of the passes that write and deliver letters, where no [`super::Service`] runs them.
+    pub fn send_alerts(&self) -> anyhow::Result<()> {
+        announce::announce(self, false)?;
+        for mut courier in [Channel::Email, Channel::Webhook].map(Courier::new) {
+            while courier.run(self)? {}
+        }
+        Ok(())
+    }
+
     /// Queues `alert` in the caller's transaction, to go out with its team's next letter.
     ///
     /// A team hears each `key` once in 90 days. Returns false if it has heard this one, or nobody can be reached.

@@ -1,12 +1,15 @@
 //! What was sent, who cannot be reached, and previews and tests.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::app::{Actor, App, Error, Result, Role};
-use crate::config::Team;
+use crate::config::{Settings, Team};
 use crate::domain::alert::delivery::{Delivery, Status};
 use crate::domain::alert::{Letter, Purpose, signals, wording};
-use crate::domain::assessment::Heading;
+use crate::domain::assessment::{Assessment, Heading};
 use crate::domain::time::Time;
 use crate::domain::words;
 use crate::notify::Rendering;
@@ -36,9 +39,11 @@ pub struct AlertsView {
     pub next_digest: Option<Time>,
     pub teams: Vec<Contacts>,
     /// Open deprecations whose verdicts reach nobody.
-    pub unheard: Vec<Heading>,
+    #[schema(value_type = Vec<Heading>)]
+    pub unheard: Vec<Arc<Heading>>,
     /// Groups that have something to do and belong to no team.
-    pub unowned: Vec<UnownedGroup>,
+    #[schema(value_type = Vec<UnownedGroup>)]
+    pub unowned: Vec<Arc<UnownedGroup>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
@@ -49,10 +54,28 @@ pub struct Contacts {
     pub reachable: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct UnownedGroup {
     pub cluster: String,
     pub name: String,
+}
+
+/// What one deprecation adds to [`AlertsView::unheard`] and [`AlertsView::unowned`].
+pub struct Unreached {
+    heading: Option<Arc<Heading>>,
+    groups: Vec<Arc<UnownedGroup>>,
+}
+
+impl Unreached {
+    pub fn of(assessment: &Assessment, settings: &Settings) -> Self {
+        let is_unheard = assessment.deprecation.closed_at.is_none() && signals::owner(settings, assessment).is_none();
+        let groups = signals::unowned_groups(std::slice::from_ref(assessment), settings).into_iter();
+        let groups = groups.map(|(cluster, name)| UnownedGroup { cluster: cluster.to_owned(), name: name.to_owned() });
+        Self {
+            heading: is_unheard.then(|| Arc::new(assessment.deprecation.clone())),
+            groups: groups.map(Arc::new).collect(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema, utoipa::IntoParams)]
@@ -77,11 +100,9 @@ impl App {
         if query.before.as_ref().is_some_and(|id| !id.chars().all(|c| c.is_ascii_hexdigit())) {
             return Err(Error::Invalid("before: must be a delivery's id".to_owned()));
         }
-        let overview = self.overview()?;
-        let (settings, assessments) = (&self.settings, &overview.assessments);
-        let unheard = assessments.iter().filter(|own| signals::owner(settings, own).is_none());
-        let unheard = unheard.map(|own| &own.deprecation).filter(|heading| heading.closed_at.is_none());
-        let unowned = signals::unowned_groups(assessments, settings).into_iter();
+        let (overview, settings) = (self.overview()?, &self.settings);
+        let unreached = || overview.deprecations().map(|judged| &judged.unreached);
+        let unowned: BTreeSet<_> = unreached().flat_map(|own| &own.groups).collect();
         let teams = settings.teams.iter().map(|(name, team)| Contacts {
             team: name.clone(),
             emails: team.emails.iter().map(|address| address.0.email.to_string()).collect(),
@@ -101,10 +122,8 @@ impl App {
                 has_mail_server: self.alerts.mailer.is_some(),
                 next_digest: settings.email.next_digest(self.now()),
                 teams: teams.collect(),
-                unheard: unheard.cloned().collect(),
-                unowned: unowned
-                    .map(|(cluster, name)| UnownedGroup { cluster: cluster.to_owned(), name: name.to_owned() })
-                    .collect(),
+                unheard: unreached().filter_map(|own| own.heading.clone()).collect(),
+                unowned: unowned.into_iter().cloned().collect(),
             })
         })
     }

@@ -2,8 +2,8 @@
 
 mod notice;
 
-use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +16,7 @@ use crate::domain::words;
 use crate::store::{Db, FindingsOf};
 
 /// The most findings in one list.
-pub const MAX_LISTED: usize = 500;
+const MAX_LISTED: usize = 500;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -56,23 +56,34 @@ impl App {
         self.store.read(|db| {
             cluster.zip(query.topic.as_deref()).map(|(cluster, topic)| known_topic(db, cluster, topic)).transpose()?;
             let of = FindingsOf { cluster, topic: query.topic.as_deref(), only_open: !query.all };
-            let mut dossiers = BTreeMap::new();
-            let mut views = Vec::new();
-            let findings = db.findings(of, MAX_LISTED)?.into_iter();
-            for finding in findings.filter(|own| self.settings.clusters.contains_key(&own.cluster)) {
-                let dossier = match dossiers.entry((finding.cluster.clone(), finding.topic.clone())) {
-                    Entry::Occupied(known) => known.into_mut(),
-                    Entry::Vacant(new) => new.insert(Dossier::load(db, &finding.cluster, &finding.topic)?),
-                };
-                views.push(self.finding_view(db, dossier, finding)?);
-            }
-            Ok(views)
+            let mut findings = db.findings(of, MAX_LISTED)?;
+            findings.retain(|own| self.settings.clusters.contains_key(&own.cluster));
+            self.finding_views(db, findings)
         })
     }
 
-    pub fn count_open_findings(&self) -> Result<i64> {
-        let clusters: Vec<&str> = self.settings.clusters.keys().map(String::as_str).collect();
-        Ok(self.store.read(|db| db.count_open_findings(&clusters))?)
+    pub fn count_findings(&self, are_open: bool) -> Result<usize> {
+        Ok(self.store.read(|db| db.count_findings(&self.cluster_names(), are_open))? as usize)
+    }
+
+    /// Those at `places` among all that are open, newest first.
+    pub fn open_findings(&self, places: Range<usize>) -> Result<Vec<FindingView>> {
+        self.store.read(|db| {
+            let findings = db.findings_page(&self.cluster_names(), true, places)?;
+            self.finding_views(db, findings)
+        })
+    }
+
+    /// Those at `places` among all that are closed, newest first, each with the id of its field's deprecation.
+    pub fn closed_findings(&self, places: Range<usize>) -> Result<Vec<(Finding, Option<String>)>> {
+        self.store.read(|db| {
+            let findings = db.findings_page(&self.cluster_names(), false, places)?;
+            with_deprecations(db, findings)
+        })
+    }
+
+    fn cluster_names(&self) -> Vec<&str> {
+        self.settings.clusters.keys().map(String::as_str).collect()
     }
 
     pub fn dismiss_finding(&self, id: &str, actor: &Actor) -> Result<FindingView> {
@@ -110,26 +121,40 @@ impl App {
                 current.closed = Some(closing);
                 edit.db.put_finding(&current)?;
             }
-            let dossier = Dossier::load(edit.db, cluster, topic)?;
-            self.finding_view(edit.db, &dossier, current)
+            Ok(self.finding_views(edit.db, vec![current])?.remove(0))
         })
     }
 
-    fn finding_view(&self, db: &mut Db, dossier: &Dossier, finding: Finding) -> Result<FindingView> {
-        let Finding { cluster, topic, sign, .. } = &finding;
-        let mut deprecation = None;
-        for in_event in [None, sign.scope.event.as_deref()] {
-            if let Some(subject) = sign.subject() {
-                let found = db.deprecation(&Deprecation::id_for(cluster, topic, &subject.kind(in_event)))?;
-                deprecation = found.map(|own| own.id).or(deprecation);
-            }
+    fn finding_views(&self, db: &mut Db, findings: Vec<Finding>) -> Result<Vec<FindingView>> {
+        let mut dossiers = BTreeMap::new();
+        for cluster in BTreeSet::from_iter(findings.iter().map(|own| &own.cluster)) {
+            let topics = findings.iter().filter(|own| own.cluster == *cluster).map(|own| own.topic.as_str());
+            let topics = Vec::from_iter(BTreeSet::from_iter(topics));
+            dossiers.insert(cluster.clone(), Dossier::load_each(db, cluster, &topics)?);
         }
-        Ok(FindingView {
-            title: sign.title(),
-            impact: Impact::of(sign, &dossier.readers(self), &dossier.census, &self.settings.timing(), self.now()),
-            can_be_deprecated: deprecation.is_none() && sign.subject().is_some(),
-            deprecation,
-            finding,
-        })
+        let view = |(finding, deprecation): (Finding, Option<String>)| {
+            let (dossier, sign) = (&dossiers[&finding.cluster][&finding.topic], &finding.sign);
+            FindingView {
+                title: sign.title(),
+                impact: Impact::of(sign, &dossier.readers(self), &dossier.census, &self.settings.timing(), self.now()),
+                can_be_deprecated: deprecation.is_none() && sign.subject().is_some(),
+                deprecation,
+                finding,
+            }
+        };
+        Ok(with_deprecations(db, findings)?.into_iter().map(view).collect())
     }
+}
+
+/// Each finding with the id of its field's deprecation: the one for its event type, or else the one for all.
+fn with_deprecations(db: &mut Db, findings: Vec<Finding>) -> Result<Vec<(Finding, Option<String>)>> {
+    let possible_ids = |Finding { cluster, topic, sign, .. }: &Finding| {
+        let events = sign.scope.event.as_deref().map(Some).into_iter().chain([None]);
+        let kinds = events.filter_map(|event| Some(sign.subject()?.kind(event)));
+        Vec::from_iter(kinds.map(|kind| Deprecation::id_for(cluster, topic, &kind)))
+    };
+    let possible = Vec::from_iter(findings.iter().map(possible_ids));
+    let stored = db.deprecations_among(&Vec::from_iter(possible.iter().flatten().map(String::as_str)))?;
+    let ids = possible.into_iter().map(|ids| ids.into_iter().find(|id| stored.contains(id)));
+    Ok(findings.into_iter().zip(ids).collect())
 }

@@ -89,29 +89,7 @@ impl App {
     /// Every deprecation of one cluster or of all, closed ones too.
     pub fn assessments(&self, cluster: Option<&str>) -> Result<Vec<Assessment>> {
         let only = cluster.map(|name| self.cluster_name(Some(name))).transpose()?;
-        self.store.read(|db| {
-            let mut all = Vec::new();
-            for cluster in self.settings.clusters.keys().filter(|name| only.is_none_or(|only| only == *name)) {
-                for topic in db.deprecated_topics(cluster)?.keys() {
-                    let dossier = Dossier::load(db, cluster, topic)?;
-                    all.extend(self.assess_topic(db, &dossier, cluster, topic)?);
-                }
-            }
-            Ok(all)
-        })
-    }
-
-    pub(super) fn assess_topic(
-        &self,
-        db: &mut Db,
-        dossier: &Dossier,
-        cluster: &str,
-        topic: &str,
-    ) -> Result<Vec<Assessment>> {
-        db.deprecations(cluster, topic)?
-            .into_iter()
-            .map(|deprecation| dossier.judge(self, db, deprecation, self.now(), Assessment::of))
-            .collect()
+        self.judge_each(only, Assessment::of)
     }
 
     pub fn assessment(&self, id: &str) -> Result<Assessment> {

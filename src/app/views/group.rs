@@ -8,7 +8,7 @@ use super::HISTORY_LENGTH;
 use super::release::{self, Release};
 use crate::app::dossier::Dossier;
 use crate::app::{App, Error, Result};
-use crate::domain::assessment::{GroupVerdict, Heading, StepVerdict};
+use crate::domain::assessment::{Assessment, GroupVerdict, Heading, StepVerdict};
 use crate::domain::contents::{Contents, Extent};
 use crate::domain::group::Reader;
 use crate::domain::label::Variant;
@@ -139,15 +139,19 @@ impl App {
                 .read(|db| db.readerships(cluster))?
                 .into_iter()
                 .for_each(|(topic, group)| groups.entry(group).or_default().push(topic));
-            all.extend(groups.into_iter().map(|(name, topics)| GroupSummary {
-                cluster: cluster.clone(),
-                team: self.settings.team_of_group(&name).map(str::to_owned),
-                ignored: words::matches_any(&self.settings.ignore_groups, &name),
-                name,
-                topics,
-            }));
+            all.extend(groups.into_iter().map(|(name, topics)| self.group_summary(cluster, name, topics)));
         }
         Ok(all)
+    }
+
+    pub(super) fn group_summary(&self, cluster: &str, name: String, topics: Vec<String>) -> GroupSummary {
+        GroupSummary {
+            cluster: cluster.to_owned(),
+            team: self.settings.team_of_group(&name).map(str::to_owned),
+            ignored: words::matches_any(&self.settings.ignore_groups, &name),
+            name,
+            topics,
+        }
     }
 
     pub fn group_status(&self, cluster: Option<&str>, group: &str) -> Result<GroupStatus> {
@@ -165,7 +169,7 @@ impl App {
                     releases.extend(release::releases(&topic, &readership.usage, &dossier.census));
                     topics.push(readership);
                 }
-                for assessment in self.assess_topic(db, &dossier, cluster, &topic)? {
+                for assessment in dossier.judge_all(self, db, Assessment::of)? {
                     let migrations = assessment.groups.iter().filter(|own| is_own(&own.name)).map(|own| Migration {
                         deprecation: assessment.deprecation.clone(),
                         stage: assessment.stage,

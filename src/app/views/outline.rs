@@ -8,7 +8,6 @@ use crate::domain::assessment::Heading;
 use crate::domain::forecast::Forecast;
 use crate::domain::reason::{Code, Hold, Level, Step};
 use crate::domain::verdict::{self, Judgement, Stage};
-use crate::store::Db;
 
 #[derive(Clone, Debug)]
 pub struct Outline {
@@ -44,7 +43,7 @@ impl Outlook {
 }
 
 impl Outline {
-    fn of(judgement: &Judgement) -> Self {
+    pub(super) fn of(judgement: &Judgement) -> Self {
         let (readers, holds) = (judgement.evidence.readers, judgement.holds(Step::Remove));
         let (mut blockers, mut other_reasons) = (BTreeSet::new(), BTreeSet::new());
         for cause in holds.iter().filter(|hold| !hold.waived).map(|hold| &hold.cause) {
@@ -70,14 +69,29 @@ impl Outline {
     pub fn is_open(&self) -> bool {
         self.deprecation.closed_at.is_none()
     }
+
+    pub fn is_owned_by(&self, team: &str) -> bool {
+        self.deprecation.terms.owner.as_ref().is_some_and(|owner| owner.eq_ignore_ascii_case(team))
+    }
+
+    /// What is nearest to removal sorts first.
+    pub(super) fn rank(&self) -> impl Ord + use<> {
+        (!self.is_open(), self.remove.verdict, self.stage == Stage::Removed, self.removal_minute())
+    }
+
+    /// To the minute, so that rows do not swap places as the clock runs. No date comes last.
+    pub fn removal_minute(&self) -> i64 {
+        let undated = if self.remove.verdict == Level::Safe { i64::MIN } else { i64::MAX };
+        self.remove.forecast.earliest.map_or(undated, |at| at.timestamp() / 60)
+    }
 }
 
 impl Burden {
     /// By cluster and group. A group with nothing to do is left out.
-    pub fn of_each(outlines: &[Outline]) -> BTreeMap<(String, String), Self> {
+    pub(super) fn of_each<'a>(outlines: impl Iterator<Item = &'a Outline>) -> BTreeMap<(&'a str, &'a str), Self> {
         let mut burdens = BTreeMap::<_, Self>::new();
         for outline in outlines {
-            let key = |group: &String| (outline.deprecation.cluster.clone(), group.clone());
+            let key = |group: &'a String| (outline.deprecation.cluster.as_str(), group.as_str());
             outline.blockers.iter().for_each(|group| burdens.entry(key(group)).or_default().holds_up += 1);
             outline.endangered.iter().for_each(|group| burdens.entry(key(group)).or_default().endangered += 1);
         }
@@ -90,26 +104,17 @@ impl Burden {
 }
 
 impl App {
-    /// Every deprecation, closed ones too.
-    pub(super) fn outlines(&self) -> Result<Vec<Outline>> {
-        self.store.read(|db| {
-            let mut all = Vec::new();
-            for cluster in self.settings.clusters.keys() {
-                for topic in db.deprecated_topics(cluster)?.keys() {
-                    all.extend(self.outline_topic(db, cluster, topic)?);
-                }
-            }
-            Ok(all)
-        })
+    /// Every deprecation as it stands this moment, closed ones too.
+    pub fn outlines(&self) -> Result<Vec<Outline>> {
+        self.judge_each(None, Outline::of).map(ranked)
     }
 
     pub fn outlines_on(&self, cluster: &str, topic: &str) -> Result<Vec<Outline>> {
-        self.store.read(|db| self.outline_topic(db, cluster, topic))
+        self.store.read(|db| Dossier::load(db, cluster, topic)?.judge_all(self, db, Outline::of)).map(ranked)
     }
+}
 
-    fn outline_topic(&self, db: &mut Db, cluster: &str, topic: &str) -> Result<Vec<Outline>> {
-        let dossier = Dossier::load(db, cluster, topic)?;
-        let deprecations = db.deprecations(cluster, topic)?.into_iter();
-        deprecations.map(|deprecation| dossier.judge(self, db, deprecation, self.now(), Outline::of)).collect()
-    }
+fn ranked(mut outlines: Vec<Outline>) -> Vec<Outline> {
+    outlines.sort_by_key(Outline::rank);
+    outlines
 }

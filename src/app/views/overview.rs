@@ -1,88 +1,169 @@
-//! The lists that span every topic, kept between changes so that a page need not judge every deprecation again.
+//! The lists that span every topic, judged and in order, so that a page has only to pick its rows.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
-use parking_lot::Mutex;
-
-use super::{GroupSummary, Outline, TopicList};
-use crate::app::bell::Bell;
-use crate::app::service::Pass;
+use super::team::TeamTotals;
+use super::{Burden, ClusterView, GroupSummary, Outline, TopicList, TopicSummary};
+use crate::app::alerts::Unreached;
+use crate::app::dossier::Dossier;
 use crate::app::{App, Result};
 use crate::domain::assessment::Assessment;
-use crate::domain::time::Time;
+use crate::domain::verdict::Judgement;
+use crate::domain::words;
 
+#[derive(Clone, Default)]
 pub struct Overview {
-    pub outlines: Vec<Outline>,
-    pub assessments: Vec<Assessment>,
-    pub topics: TopicList,
-    pub groups: Vec<GroupSummary>,
+    pub clusters: Vec<ClusterView>,
+    /// By cluster and name.
+    pub topics: Vec<TopicSummary>,
+    /// By cluster and name.
+    groups: Vec<GroupRow>,
+    /// By cluster and topic, and then oldest first.
+    deprecations: Vec<Arc<Judged>>,
+    /// Places in `groups`, those with the most to do first.
+    busiest: Vec<usize>,
+    ranked: Vec<Arc<Judged>>,
+    /// The teams in the settings, and whoever is named as a deprecation's owner.
+    pub teams: BTreeMap<String, TeamTotals>,
 }
 
-/// Moves with each poll, each change that a person makes, and each change of a verdict, on any instance.
-#[derive(PartialEq)]
-struct Stamp {
-    polls: Vec<(Option<Time>, Option<String>)>,
-    last_change: Option<String>,
-    reports: u64,
+/// One judgement, in each form that a list shows.
+pub struct Judged {
+    pub outline: Outline,
+    pub assessment: Assessment,
+    pub unreached: Unreached,
 }
 
-#[derive(Default)]
-pub struct KeptOverview {
-    kept: Mutex<Option<(Stamp, Time, Arc<Overview>)>>,
-    /// Reports that changed what a group needs. The history leaves them out.
-    reports: AtomicU64,
-    pub bell: Bell,
+#[derive(Clone)]
+pub struct GroupRow {
+    pub group: GroupSummary,
+    pub burden: Burden,
+    /// A pattern that matches it and has something to do.
+    pub pattern: Option<String>,
+    /// Every team that claims it. `group.team` is the first.
+    pub teams: Vec<String>,
 }
 
-impl KeptOverview {
-    pub fn note_report(&self) {
-        self.reports.fetch_add(1, Ordering::Relaxed);
+impl Judged {
+    fn of(app: &App, judgement: &Judgement) -> Arc<Self> {
+        let assessment = Assessment::of(judgement);
+        let unreached = Unreached::of(&assessment, &app.settings);
+        Arc::new(Self { outline: Outline::of(judgement), assessment, unreached })
+    }
+
+    fn place(&self) -> (&str, &str) {
+        (&self.outline.deprecation.cluster, &self.outline.deprecation.topic)
     }
 }
 
-impl App {
-    /// At most one `refresh` old, since verdicts also change with time. `check` and a deprecation's page never use it.
-    pub fn overview(&self) -> Result<Arc<Overview>> {
-        let mut kept = self.overview.kept.lock();
-        let (stamp, now) = (self.stamp()?, self.now());
-        let holds =
-            |(own, at, _): &&(Stamp, Time, _)| *own == stamp && (*at..*at + self.settings.refresh).contains(&now);
-        if let Some((_, _, overview)) = kept.as_ref().filter(holds) {
-            return Ok(Arc::clone(overview));
-        }
-        let overview = Arc::new(Overview {
-            outlines: self.outlines()?,
-            assessments: self.assessments(None)?,
-            topics: self.topics(None)?,
-            groups: self.groups()?,
-        });
-        *kept = Some((stamp, now, Arc::clone(&overview)));
+impl GroupRow {
+    fn new(app: &App, group: GroupSummary) -> Self {
+        // Where no team comes first, none claims it.
+        let teams = app.settings.teams.keys().filter(|_| group.team.is_some());
+        let teams = teams.filter(|team| app.team_has_group(team, &group.name)).cloned().collect();
+        Self { group, burden: Burden::default(), pattern: None, teams }
+    }
+
+    pub fn is_unowned(&self) -> bool {
+        self.group.team.is_none() && !self.group.ignored
+    }
+}
+
+fn place_of(groups: &[GroupRow], cluster: &str, name: &str) -> std::result::Result<usize, usize> {
+    groups
+        .binary_search_by(|GroupRow { group, .. }| (group.cluster.as_str(), group.name.as_str()).cmp(&(cluster, name)))
+}
+
+impl Overview {
+    /// By cluster and topic, closed ones too.
+    pub fn deprecations(&self) -> impl Iterator<Item = &Judged> {
+        self.deprecations.iter().map(Arc::as_ref)
+    }
+
+    /// What is nearest to removal comes first.
+    pub fn outlines(&self) -> impl Iterator<Item = &Outline> {
+        self.ranked.iter().map(|judged| &judged.outline)
+    }
+
+    /// Those with the most to do come first.
+    pub fn groups(&self) -> impl Iterator<Item = &GroupRow> {
+        self.busiest.iter().map(|place| &self.groups[*place])
+    }
+
+    pub(super) fn load(app: &App) -> Result<Self> {
+        let TopicList { clusters, topics } = app.topics(None)?;
+        let groups = app.groups()?.into_iter().map(|group| GroupRow::new(app, group)).collect();
+        let deprecations = app.judge_each(None, |judgement| Judged::of(app, judgement))?;
+        let mut overview = Self { clusters, topics, groups, deprecations, ..Self::default() };
+        overview.arrange(app);
         Ok(overview)
     }
 
-    fn stamp(&self) -> anyhow::Result<Stamp> {
-        let reports = self.overview.reports.load(Ordering::Relaxed);
-        self.store.read(|db| {
-            let polls =
-                self.settings.clusters.keys().map(|name| db.cluster(name).map(|own| (own.observed_at, own.problem)));
-            Ok(Stamp { polls: polls.collect::<anyhow::Result<_>>()?, last_change: db.last_change()?, reports })
-        })
+    /// Loads these topics again, each given as its cluster and name, and leaves the rest as they are.
+    pub(super) fn reload<'a>(&mut self, app: &App, topics: impl Iterator<Item = (&'a str, &'a str)>) -> Result<()> {
+        app.store.read(|db| {
+            for (cluster, name) in topics.filter(|(cluster, _)| app.settings.clusters.contains_key(*cluster)) {
+                let dossier = Dossier::load(db, cluster, name)?;
+                let judged = dossier.judge_all(app, db, |judgement| Judged::of(app, judgement))?;
+                self.take_topic(app, &dossier, judged.len());
+                self.take_groups(app, &dossier);
+                let start = self.deprecations.partition_point(|own| own.place() < (cluster, name));
+                let end = self.deprecations.partition_point(|own| own.place() <= (cluster, name));
+                self.deprecations.splice(start..end, judged);
+            }
+            Result::Ok(())
+        })?;
+        self.arrange(app);
+        Ok(())
     }
-}
 
-/// Has the overview ready after each poll, once anybody has asked for one.
-pub struct OverviewPass;
+    fn take_topic(&mut self, app: &App, dossier: &Dossier, deprecations: usize) {
+        let Dossier { cluster_name: cluster, name, topic, .. } = dossier;
+        let found = self.topics.binary_search_by(|own| (&own.cluster, &own.name).cmp(&(cluster, name)));
+        let listed = app.is_listed(cluster, name, topic, deprecations).then(|| app.summary_of(dossier, deprecations));
+        self.topics.splice(found.map_or_else(|gap| gap..gap, |place| place..place + 1), listed);
+    }
 
-impl Pass for OverviewPass {
-    fn run(&mut self, app: &App) -> anyhow::Result<bool> {
-        if app.overview.kept.lock().is_some() {
-            app.overview()?;
+    /// Only pruning takes a group off a topic, which can wait for the next load.
+    fn take_groups(&mut self, app: &App, Dossier { cluster_name: cluster, name: topic, groups, .. }: &Dossier) {
+        for name in groups.keys() {
+            let place = place_of(&self.groups, cluster, name).unwrap_or_else(|gap| {
+                self.groups.insert(gap, GroupRow::new(app, app.group_summary(cluster, name.clone(), Vec::new())));
+                gap
+            });
+            let topics = &mut self.groups[place].group.topics;
+            if let Err(gap) = topics.binary_search(topic) {
+                topics.insert(gap, topic.clone());
+            }
         }
-        Ok(false)
     }
 
-    fn bell<'a>(&self, app: &'a App) -> &'a Bell {
-        &app.overview.bell
+    fn arrange(&mut self, app: &App) {
+        self.ranked.clone_from(&self.deprecations);
+        self.ranked.sort_by_cached_key(|judged| judged.outline.rank());
+        self.lay_burdens();
+        self.busiest = (0..self.groups.len()).collect();
+        self.busiest.sort_by_key(|place| {
+            let GroupRow { group, burden, .. } = &self.groups[*place];
+            (group.ignored, Reverse((burden.endangered, burden.holds_up)))
+        });
+        self.teams = TeamTotals::of_each(app, self);
+    }
+
+    fn lay_burdens(&mut self) {
+        self.groups.iter_mut().for_each(|row| (row.burden, row.pattern) = Default::default());
+        let burdens = Burden::of_each(self.deprecations.iter().map(|judged| &judged.outline));
+        for ((cluster, name), burden) in &burdens {
+            if let Ok(place) = place_of(&self.groups, cluster, name) {
+                self.groups[place].burden = *burden;
+            }
+        }
+        for (cluster, pattern) in burdens.into_keys().filter(|(_, name)| words::is_pattern(name)) {
+            let idle = self.groups.iter_mut().filter(|row| row.burden.is_none() && row.pattern.is_none());
+            idle.filter(|row| row.group.cluster == cluster && words::matches_pattern(pattern, &row.group.name))
+                .for_each(|row| row.pattern = Some(pattern.to_owned()));
+        }
     }
 }

@@ -1,36 +1,58 @@
 //! Teams: how their groups' migrations stand.
 
-use crate::app::dossier::Dossier;
-use crate::app::{App, Result};
-use crate::domain::assessment::Assessment;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::{Burden, Overview};
+use crate::app::App;
+use crate::domain::assessment::{Assessment, GroupVerdict};
 use crate::domain::words;
 
+#[derive(Clone, Default)]
+pub struct TeamTotals {
+    pub groups: usize,
+    pub burden: Burden,
+    /// Open deprecations that it owns.
+    pub owns: usize,
+}
+
+impl TeamTotals {
+    pub(super) fn of_each(app: &App, overview: &Overview) -> BTreeMap<String, Self> {
+        let mut teams: BTreeMap<_, _> = app.settings.teams.keys().map(|name| (name.clone(), Self::default())).collect();
+        for outline in overview.deprecations().map(|judged| &judged.outline) {
+            let new_owner = outline.deprecation.terms.owner.as_ref();
+            let new_owner = new_owner.filter(|_| !teams.keys().any(|name| outline.is_owned_by(name)));
+            teams.extend(new_owner.map(|name| (name.clone(), Self::default())));
+            let owners = teams.iter_mut().filter(|(name, _)| outline.is_open() && outline.is_owned_by(name));
+            owners.for_each(|(_, totals)| totals.owns += 1);
+        }
+        for (team, row) in overview.groups().flat_map(|row| row.teams.iter().map(move |team| (team, row))) {
+            if let Some(totals) = teams.get_mut(team) {
+                totals.groups += 1;
+                totals.burden.holds_up += row.burden.holds_up;
+                totals.burden.endangered += row.burden.endangered;
+            }
+        }
+        teams
+    }
+}
+
 impl App {
-    pub fn team_has_group(&self, team: &str, group: &str) -> bool {
+    pub(super) fn team_has_group(&self, team: &str, group: &str) -> bool {
         self.settings.teams.get(team).is_some_and(|team| words::matches_any(&team.groups, group))
     }
 
-    /// The deprecations that concern a team's groups, each with only those groups.
-    pub fn team_migrations(&self, team: &str) -> Result<Vec<Assessment>> {
-        let overview = self.overview()?;
-        let groups = overview.groups.iter().filter(|group| self.team_has_group(team, &group.name));
-        let read: std::collections::BTreeSet<_> =
-            groups.flat_map(|group| group.topics.iter().map(|topic| (&group.cluster, topic))).collect();
-        let deprecated = overview.outlines.iter().map(|own| (&own.deprecation.cluster, &own.deprecation.topic));
-        let topics = &read & &deprecated.collect();
-        self.store.read(|db| {
-            let mut all = Vec::new();
-            for (cluster, topic) in topics {
-                let dossier = Dossier::load(db, cluster, topic)?;
-                all.extend(self.assess_topic(db, &dossier, cluster, topic)?);
-            }
-            for Assessment { deprecation, groups, .. } in &mut all {
-                groups.retain(|group| {
-                    let is_own = group.matches.iter().chain([&group.name]).any(|name| self.team_has_group(team, name));
-                    is_own && group.counts() && (deprecation.closed_at.is_none() || group.needs_action())
-                });
-            }
-            Ok(all)
-        })
+    /// Each of a team's groups with each deprecation that concerns it, the most urgent first.
+    pub fn team_migrations<'a>(&self, overview: &'a Overview, team: &str) -> Vec<(&'a Assessment, &'a GroupVerdict)> {
+        let mut all = Vec::new();
+        for assessment in overview.deprecations().map(|judged| &judged.assessment) {
+            let concerned = assessment.groups.iter().filter(|group| {
+                let is_own = group.matches.iter().chain([&group.name]).any(|name| self.team_has_group(team, name));
+                is_own && group.counts() && (assessment.deprecation.closed_at.is_none() || group.needs_action())
+            });
+            all.extend(concerned.map(|group| (assessment, group)));
+        }
+        all.sort_by_key(|(_, group)| Reverse((group.broken, group.at_risk, group.holds_up, group.state)));
+        all
     }
 }

@@ -112,7 +112,7 @@ impl App {
         self.store.read(|db| self.settings.clusters.keys().map(|name| view(db, name)).collect())
     }
 
-    /// The topics of one cluster, or of all. A deleted one is listed while it has deprecations.
+    /// The topics of one cluster, or of all.
     pub fn topics(&self, cluster: Option<&str>) -> Result<TopicList> {
         let only = cluster.map(|name| self.cluster_name(Some(name))).transpose()?;
         let mut clusters = self.clusters()?;
@@ -127,7 +127,7 @@ impl App {
                     .for_each(|(topic, group)| groups.entry(topic).or_default().push(group));
                 for (name, topic) in db.topics(cluster)? {
                     let deprecations = deprecated.get(&name).map_or(0, |count| *count as usize);
-                    if deprecations > 0 || (topic.deleted_at.is_none() && self.settings.watches(cluster, &name)) {
+                    if self.is_listed(cluster, &name, &topic, deprecations) {
                         let (groups, census) =
                             (groups.remove(&name).unwrap_or_default(), censuses.remove(&name).unwrap_or_default());
                         topics.push(self.summary(cluster, &name, &topic, groups, deprecations, census));
@@ -137,6 +137,17 @@ impl App {
             })?;
         }
         Ok(TopicList { clusters, topics })
+    }
+
+    /// A deleted topic is listed while it has deprecations.
+    pub(super) fn is_listed(&self, cluster: &str, name: &str, topic: &Topic, deprecations: usize) -> bool {
+        deprecations > 0 || (topic.deleted_at.is_none() && self.settings.watches(cluster, name))
+    }
+
+    pub(super) fn summary_of(&self, dossier: &Dossier, deprecations: usize) -> TopicSummary {
+        let Dossier { cluster_name, name, topic, census, groups, .. } = dossier;
+        let groups = groups.keys().cloned().collect();
+        self.summary(cluster_name, name, topic, groups, deprecations, CensusSummary::of(census))
     }
 
     fn summary(
@@ -168,9 +179,9 @@ impl App {
         let cluster = self.cluster_name(cluster)?;
         self.store.read(|db| {
             let dossier = Dossier::load(db, cluster, name)?;
-            let Dossier { topic, census, groups, .. } = &dossier;
+            let Dossier { topic, census, .. } = &dossier;
             let (contents, readers) = (db.contents(cluster, name)?, dossier.readers(self));
-            let assessments = self.assess_topic(db, &dossier, cluster, name)?;
+            let assessments = dossier.judge_all(self, db, Assessment::of)?;
             let variants = census.variants.iter().map(|(variant, own)| VariantView {
                 variant: variant.clone(),
                 seen: own.seen,
@@ -184,14 +195,7 @@ impl App {
             Ok(TopicView {
                 formats: census.formats.iter().cloned().collect(),
                 deprecated_in_schema: offered.map(|(path, _)| path.clone()).collect(),
-                summary: self.summary(
-                    cluster,
-                    name,
-                    topic,
-                    groups.keys().cloned().collect(),
-                    assessments.len(),
-                    CensusSummary::of(census),
-                ),
+                summary: self.summary_of(&dossier, assessments.len()),
                 as_of: topic.observed_at(dossier.cluster.observed_at),
                 coverage: holdings::coverage(topic, &contents),
                 tombstones: census.tombstones,

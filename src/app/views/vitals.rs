@@ -1,10 +1,8 @@
 //! How the service itself is doing, and how far each deprecation's reading is behind.
 
-use super::ClusterView;
-use crate::app::dossier::Dossier;
+use super::{ClusterView, Outline};
 use crate::app::peers::PassState;
 use crate::app::{App, Result};
-use crate::domain::assessment::Assessment;
 use crate::domain::time::Time;
 use crate::domain::verdict::Judgement;
 
@@ -12,8 +10,15 @@ use crate::domain::verdict::Judgement;
 pub struct Progress {
     pub now: Time,
     pub clusters: Vec<ClusterView>,
-    /// Each open deprecation, with the offsets that it has yet to check.
-    pub deprecations: Vec<(Assessment, i64)>,
+    pub deprecations: Vec<Reading>,
+}
+
+/// An open deprecation, and how far its evidence is behind.
+pub struct Reading {
+    pub outline: Outline,
+    pub as_of: Option<Time>,
+    /// Offsets that have yet to be checked.
+    pub unread: i64,
 }
 
 /// This instance's own. It needs no database.
@@ -47,21 +52,15 @@ impl App {
 
     pub fn progress(&self) -> Result<Progress> {
         let measure = |judgement: &Judgement| {
-            let unread = judgement.evidence.partitions().map(|(_, log, marks)| marks.unread(log));
-            (Assessment::of(judgement), unread.sum())
+            let evidence = &judgement.evidence;
+            let unread = evidence.partitions().map(|(_, log, marks)| marks.unread(log)).sum();
+            evidence.deprecation.is_open().then(|| Reading {
+                outline: Outline::of(judgement),
+                as_of: evidence.as_of(),
+                unread,
+            })
         };
         let (now, clusters) = (self.now(), self.clusters()?);
-        self.store.read(|db| {
-            let mut deprecations = Vec::new();
-            for ClusterView { name: cluster, .. } in &clusters {
-                for topic in db.deprecated_topics(cluster)?.keys() {
-                    let dossier = Dossier::load(db, cluster, topic)?;
-                    for open in db.deprecations(cluster, topic)?.into_iter().filter(|own| own.is_open()) {
-                        deprecations.push(dossier.judge(self, db, open, now, measure)?);
-                    }
-                }
-            }
-            Ok(Progress { now, clusters, deprecations })
-        })
+        Ok(Progress { now, clusters, deprecations: self.judge_each(None, measure)?.into_iter().flatten().collect() })
     }
 }

@@ -21,7 +21,7 @@ pub struct Axis {
 
 impl Axis {
     /// From now until a little past the last date of any of them.
-    pub fn ahead(outlines: &[Outline], now: Time) -> Self {
+    pub fn ahead(outlines: &[&Outline], now: Time) -> Self {
         let dates =
             outlines.iter().flat_map(|outline| [outline.remove.forecast.earliest, outline.remove.forecast.latest]);
         let length = Span::between(now, dates.flatten().max().unwrap_or(now)).max(Span::minutes(1)).as_millis();

@@ -5,7 +5,8 @@ use serde::Deserialize;
 use super::form::go_to;
 use super::prelude::*;
 use crate::app::Actor;
-use crate::app::drift::{DriftQuery, FindingView, MAX_LISTED};
+use crate::app::drift::FindingView;
+use crate::domain::drift::Finding;
 use crate::web::extract::Query;
 
 pub fn routes(config: &mut web::ServiceConfig) {
@@ -19,9 +20,8 @@ pub fn routes(config: &mut web::ServiceConfig) {
 #[template(path = "drift.html")]
 struct DriftPage {
     page: Page,
-    is_cut_short: bool,
     open: Paged<FindingView>,
-    closed: Paged<FindingView>,
+    closed: Paged<(Finding, Option<String>)>,
 }
 
 /// Which page a form was on.
@@ -32,15 +32,12 @@ struct Origin {
 }
 
 async fn list(page: Page) -> Shown {
-    let all = page.ask(|app| app.findings(&DriftQuery { all: true, ..DriftQuery::default() })).await?;
-    let (open, closed): (Vec<_>, Vec<_>) = all.into_iter().partition(|view| view.finding.closed.is_none());
-    let is_cut_short = open.len() >= MAX_LISTED;
-    show(&DriftPage {
-        is_cut_short,
-        open: page.paged("open", 20, open),
-        closed: page.paged("closed", 25, closed),
-        page,
-    })
+    let totals = page.ask(|app| Ok((app.count_findings(true)?, app.count_findings(false)?))).await?;
+    let (open, closed) = (page.pager("open", 20, totals.0), page.pager("closed", 25, totals.1));
+    let shown = (open.shown.clone(), closed.shown.clone());
+    let items = page.ask(|app| Ok((app.open_findings(shown.0)?, app.closed_findings(shown.1)?))).await?;
+    let (open, closed) = (Paged { items: items.0, pager: open }, Paged { items: items.1, pager: closed });
+    show(&DriftPage { open, closed, page })
 }
 
 async fn dismiss(page: Page, actor: Actor, id: web::Path<String>, Query(origin): Query<Origin>) -> Shown {

@@ -8,7 +8,7 @@ use super::page::internal;
 use crate::app::views::{FieldView, Outline, Outlook};
 use crate::domain::time::Time;
 
-pub fn deprecations(outlines: &[Outline]) -> Shown {
+pub fn deprecations(outlines: &[&Outline]) -> Shown {
     let header = "cluster,topic,deprecation,replacement,owner,stage,stop_writing,stop_writing_earliest,\
         stop_writing_latest,remove,remove_earliest,remove_latest,blockers,at_risk,closed";
     let step = |outlook: Option<Outlook>| {

@@ -1,61 +1,31 @@
 //! The list of groups, and one group with its migrations and usage.
 
-use std::cmp::Reverse;
-
 use super::listing::Filter;
 use super::prelude::*;
-use crate::app::views::{Burden, GroupStatus, GroupSummary, Migration, Overview, Readership, Release};
+use crate::app::views::{GroupRow, GroupStatus, Migration, Readership, Release};
 use crate::domain::label::Variant;
 
-const FILTERS: [Filter<Row>; 4] = [
+const FILTERS: [Filter<GroupRow>; 4] = [
     ("", "All", |_| true),
     ("holding", "Holding something up", |row| row.burden.holds_up > 0),
     ("at-risk", "At risk", |row| row.burden.endangered > 0),
-    ("unowned", "With no team", Row::is_unowned),
+    ("unowned", "With no team", GroupRow::is_unowned),
 ];
-
-pub struct Row {
-    pub group: GroupSummary,
-    pub burden: Burden,
-    /// A pattern that matches it and has something to do.
-    pub pattern: Option<String>,
-}
-
-impl Row {
-    /// The groups that are `wanted`, those with the most to do first.
-    pub fn all(overview: &Overview, wanted: impl Fn(&GroupSummary) -> bool) -> Vec<Self> {
-        let burdens = Burden::of_each(&overview.outlines);
-        let patterns: Vec<_> = burdens.keys().filter(|(_, name)| words::is_pattern(name)).collect();
-        let row = |group: GroupSummary| {
-            let burden = burdens.get(&(group.cluster.clone(), group.name.clone())).copied().unwrap_or_default();
-            let is_own = |(cluster, pattern): &&&(String, String)| {
-                burden.is_none() && *cluster == group.cluster && words::matches_pattern(pattern, &group.name)
-            };
-            Self { pattern: patterns.iter().find(is_own).map(|(_, pattern)| pattern.clone()), group, burden }
-        };
-        let mut rows: Vec<_> = overview.groups.iter().filter(|group| wanted(group)).cloned().map(row).collect();
-        rows.sort_by_key(|row| (row.group.ignored, Reverse((row.burden.endangered, row.burden.holds_up))));
-        rows
-    }
-
-    pub fn is_unowned(&self) -> bool {
-        self.group.team.is_none() && !self.group.ignored
-    }
-}
 
 #[derive(Template)]
 #[template(path = "groups.html")]
-struct GroupsPage {
+struct GroupsPage<'a> {
     has_any: bool,
     tabs: Vec<Tab>,
-    list: Paged<Row>,
+    list: Paged<&'a GroupRow>,
     page: Page,
 }
 
 pub async fn list(page: Page) -> Shown {
-    let mut rows = Row::all(&*page.ask(App::overview).await?, |_| true);
+    let overview = page.ask(App::overview).await?;
+    let mut rows = Vec::from_iter(overview.groups());
     let has_any = !rows.is_empty();
-    page.search(&mut rows, |Row { group, .. }| {
+    page.search(&mut rows, |GroupRow { group, .. }| {
         format!(
             "{} {} {} {}",
             group.name,

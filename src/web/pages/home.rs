@@ -6,7 +6,7 @@ use super::chart::Axis;
 use super::export;
 use super::listing::Filter;
 use super::prelude::*;
-use crate::app::views::{Burden, ClusterView, Outline};
+use crate::app::views::{ClusterView, GroupRow, Outline};
 use crate::domain::reason::Level;
 use crate::domain::verdict::Stage;
 
@@ -24,18 +24,18 @@ const FILTERS: [Filter<Outline>; 6] = [
 
 #[derive(Template)]
 #[template(path = "home.html")]
-struct Home {
-    clusters: Vec<ClusterView>,
+struct Home<'a> {
+    clusters: &'a [ClusterView],
     has_any: bool,
-    open_findings: i64,
-    safe: Leading<Outline>,
-    waiting: Leading<Outline>,
+    open_findings: usize,
+    safe: Leading<&'a Outline>,
+    waiting: Leading<&'a Outline>,
     /// Deprecations that are blocked or unknown.
-    held: Leading<Outline>,
-    blockers: Leading<((String, String), Burden)>,
-    endangered: Leading<((String, String), Burden)>,
+    held: Leading<&'a Outline>,
+    blockers: Leading<&'a GroupRow>,
+    endangered: Leading<&'a GroupRow>,
     tabs: Vec<Tab>,
-    list: Paged<Outline>,
+    list: Paged<&'a Outline>,
     axis: Axis,
     page: Page,
 }
@@ -46,10 +46,10 @@ struct Leading<T> {
     total: usize,
 }
 
-impl<T: Clone> Leading<T> {
-    fn of(all: &[T], test: impl Fn(&T) -> bool) -> Self {
-        let passing = || all.iter().filter(|item| test(item));
-        Self { first: passing().take(LEADING).cloned().collect(), total: passing().count() }
+impl<T: Copy> Leading<T> {
+    fn of(all: &[T], test: impl Fn(T) -> bool) -> Self {
+        let passing = || all.iter().copied().filter(|item| test(*item));
+        Self { first: passing().take(LEADING).collect(), total: passing().count() }
     }
 
     fn more(&self) -> usize {
@@ -61,19 +61,8 @@ fn is_at(outline: &Outline, verdict: Level) -> bool {
     outline.is_open() && outline.remove.verdict == verdict
 }
 
-/// What is nearest to removal comes first.
-pub fn rank(outlines: &mut [Outline]) {
-    outlines.sort_by_key(|own| (!own.is_open(), own.remove.verdict, own.stage == Stage::Removed, date(own)));
-}
-
-/// To the minute, so that rows do not swap places as the clock runs. No date comes last.
-fn date(outline: &Outline) -> i64 {
-    let undated = if outline.remove.verdict == Level::Safe { i64::MIN } else { i64::MAX };
-    outline.remove.forecast.earliest.map_or(undated, |at| at.timestamp() / 60)
-}
-
 /// Applies the search, filter and order that the URL asks for.
-fn choose(page: &Page, outlines: &mut Vec<Outline>) -> Vec<Tab> {
+fn choose(page: &Page, outlines: &mut Vec<&Outline>) -> Vec<Tab> {
     page.search(outlines, |outline| {
         let deprecation = &outline.deprecation;
         let groups = outline.blockers.iter().chain(&outline.endangered);
@@ -81,8 +70,8 @@ fn choose(page: &Page, outlines: &mut Vec<Outline>) -> Vec<Tab> {
         names.fold(format!("{} {}", wording::title(deprecation), outline.stage), |text, name| text + " " + name)
     });
     match page.parameter("sort").as_str() {
-        "topic" => outlines.sort_by_cached_key(|own| (own.deprecation.topic.clone(), own.deprecation.title.clone())),
-        "date" => outlines.sort_by_key(date),
+        "topic" => outlines.sort_by_key(|own| (&own.deprecation.topic, &own.deprecation.title)),
+        "date" => outlines.sort_by_key(|own| own.removal_minute()),
         "stage" => outlines.sort_by_key(|own| own.stage),
         "blockers" => outlines.sort_by_key(|own| Reverse(own.blockers.len())),
         _ => {}
@@ -91,11 +80,10 @@ fn choose(page: &Page, outlines: &mut Vec<Outline>) -> Vec<Tab> {
 }
 
 pub async fn home(page: Page) -> Shown {
-    let overview = page.ask(App::overview).await?;
-    let (mut outlines, clusters) = (overview.outlines.clone(), overview.topics.clusters.clone());
-    rank(&mut outlines);
-    let mut burdens = Vec::from_iter(Burden::of_each(&outlines));
-    burdens.sort_by_key(|(_, burden)| Reverse(burden.holds_up));
+    let (overview, open_findings) = page.ask(|app| Ok((app.overview()?, app.count_findings(true)?))).await?;
+    let mut outlines = Vec::from_iter(overview.outlines());
+    let mut burdened = Vec::from_iter(overview.groups().take_while(|row| !row.burden.is_none()));
+    burdened.sort_by_key(|row| Reverse(row.burden.holds_up));
     let has_any = !outlines.is_empty();
     let safe = Leading::of(&outlines, |outline| is_at(outline, Level::Safe));
     let waiting = Leading::of(&outlines, |outline| is_at(outline, Level::Waiting));
@@ -103,12 +91,12 @@ pub async fn home(page: Page) -> Shown {
     let tabs = choose(&page, &mut outlines);
     let list = page.paged("page", 25, outlines);
     show(&Home {
-        blockers: Leading::of(&burdens, |(_, burden)| burden.holds_up > 0),
-        endangered: Leading::of(&burdens, |(_, burden)| burden.endangered > 0),
+        blockers: Leading::of(&burdened, |row| row.burden.holds_up > 0),
+        endangered: Leading::of(&burdened, |row| row.burden.endangered > 0),
         axis: Axis::ahead(&list.items, page.now),
-        clusters,
+        clusters: &overview.clusters,
         has_any,
-        open_findings: page.ask(App::count_open_findings).await?,
+        open_findings,
         safe,
         waiting,
         held,
@@ -118,9 +106,10 @@ pub async fn home(page: Page) -> Shown {
     })
 }
 
+/// Judged afresh, since a program may act on it.
 pub async fn csv(page: Page) -> Shown {
-    let mut outlines = page.ask(App::overview).await?.outlines.clone();
-    rank(&mut outlines);
+    let all = page.ask(App::outlines).await?;
+    let mut outlines = Vec::from_iter(&all);
     choose(&page, &mut outlines);
     export::deprecations(&outlines)
 }

@@ -61,7 +61,7 @@ impl Page {
     }
 
     /// Keeps the items that pass the chosen filter, by default the first.
-    pub fn filter<T>(&self, items: &mut Vec<T>, filters: &[Filter<T>]) -> Vec<Tab> {
+    pub fn filter<T>(&self, items: &mut Vec<&T>, filters: &[Filter<T>]) -> Vec<Tab> {
         let wanted = self.parameter("show");
         let chosen = filters.iter().position(|(value, ..)| *value == wanted).unwrap_or(0);
         let tabs = filters.iter().enumerate().map(|(index, (value, label, passes))| Tab {
@@ -71,7 +71,7 @@ impl Page {
             is_current: index == chosen,
         });
         let tabs = tabs.collect();
-        items.retain(filters[chosen].2);
+        items.retain(|item| filters[chosen].2(item));
         tabs
     }
 

@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::chart::{Chart, Layer};
+use super::export;
 use super::listing::Filter;
 use super::prelude::*;
-use super::{export, home};
 use crate::app::drift::{DriftQuery, FindingView};
-use crate::app::views::{ClusterView, FieldView, Outline, Readership, TopicList, TopicSummary, TopicView, VariantView};
+use crate::app::views::{ClusterView, FieldView, Outline, Readership, TopicSummary, TopicView, VariantView};
 use crate::domain::label::Variant;
 use crate::domain::path::Path;
 use crate::domain::series::Series;
@@ -25,16 +25,17 @@ const COLOURS: usize = 6;
 
 #[derive(Template)]
 #[template(path = "topics.html")]
-struct TopicsPage {
-    clusters: Vec<ClusterView>,
+struct TopicsPage<'a> {
+    clusters: &'a [ClusterView],
     has_any: bool,
     tabs: Vec<Tab>,
-    list: Paged<TopicSummary>,
+    list: Paged<&'a TopicSummary>,
     page: Page,
 }
 
 pub async fn list(page: Page) -> Shown {
-    let TopicList { clusters, mut topics } = page.ask(App::overview).await?.topics.clone();
+    let overview = page.ask(App::overview).await?;
+    let (clusters, mut topics) = (&overview.clusters, Vec::from_iter(&overview.topics));
     let has_any = !topics.is_empty();
     page.search(&mut topics, |topic| {
         format!("{} {} {}", topic.name, topic.cluster, topic.team.as_deref().unwrap_or_default())
@@ -131,8 +132,7 @@ pub async fn topic(page: Page, path: web::Path<(String, String)>) -> Shown {
         let drift = DriftQuery { cluster: Some(cluster.clone()), topic: Some(name.clone()), all: false };
         Ok((app.topic_view(Some(&cluster), &name)?, app.outlines_on(&cluster, &name)?, app.findings(&drift)?))
     };
-    let (view, mut outlines, findings) = page.ask(load).await?;
-    home::rank(&mut outlines);
+    let (view, outlines, findings) = page.ask(load).await?;
     let mut fields = Vec::from_iter(&view.fields);
     page.search(&mut fields, |field| field.path.to_string());
     let unread = view.unread_fields();

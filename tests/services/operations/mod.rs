@@ -1,8 +1,10 @@
 //! Running the service: several instances, monitoring, faults of the database, pruning and backups.
 
+mod bench;
 mod completions;
 mod database;
 mod instances;
+mod lists;
 mod monitoring;
 mod pruning;
 mod releases;

@@ -1,68 +1,17 @@
 //! What a year leaves in the database.
 
-use lastreader::app::{Actor, App};
-use lastreader::config::Settings;
+use lastreader::app::Actor;
 use lastreader::domain::census::{Census, Sightings, VariantCensus};
 use lastreader::domain::contents::{Contents, Extent};
-use lastreader::domain::group::{Presence, Sighting};
 use lastreader::domain::label::{Variant, Version};
 use lastreader::domain::marks::Marks;
 use lastreader::domain::time::Span;
-use lastreader::domain::topic::Topic;
-use lastreader::store::{Change, Db, HistoryOf};
-use serde_json::{Value, from_value, json};
-use tempfile::TempDir;
+use lastreader::store::{Change, HistoryOf};
+use serde_json::{from_value, json};
 
-use crate::support::Engine;
-
-const CLUSTER: &str = "default";
-
-/// The application without its passes, so the test writes what they would.
-struct Bench {
-    app: App,
-    _folder: TempDir,
-}
+use super::bench::{Bench, CLUSTER, on_both_engines};
 
 impl Bench {
-    fn new(engine: Engine) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let database = match engine {
-            Engine::Sqlite => folder.path().join("lastreader.db").display().to_string(),
-            Engine::Postgres => engine.new_database(),
-        };
-        let app = App::open(Settings::parse(&format!("database = '{database}'\n[clusters.default]")).unwrap()).unwrap();
-        app.set_clock("2027-01-01T06:00:00Z".parse().unwrap());
-        Self { app, _folder: folder }
-    }
-
-    fn db<T>(&self, work: impl FnOnce(&mut Db) -> anyhow::Result<T>) -> T {
-        self.app.store.write(work).unwrap()
-    }
-
-    fn topic(&self, name: &str, is_deleted: bool) {
-        let mut topic = Topic::default();
-        topic.observe("id", &[(100, 200)], None, self.app.now());
-        if is_deleted {
-            topic.deleted(self.app.now());
-        }
-        self.db(|db| db.put_topics(CLUSTER, [(name, &topic)]));
-    }
-
-    fn group(&self, topic: &str, name: &str, is_forgotten: bool) {
-        let seen = Presence::observe(None, &Sighting { members: 0, offsets: [(0, 150)].into() }, false, self.app.now());
-        let presence = if is_forgotten { seen.forgotten(self.app.now()) } else { seen };
-        self.db(|db| db.put_presences(CLUSTER, [(topic, name, &presence)]));
-    }
-
-    fn usage(&self, group: &str, source: &str) {
-        let report = json!({"group": group, "topic": "orders", "source": source, "reads": ["id"]});
-        self.app.report_usage(&from_value(report).unwrap(), &Actor::named("ada")).unwrap();
-    }
-
-    fn deprecate(&self, request: Value) -> String {
-        self.app.deprecate(&from_value(request).unwrap(), &Actor::named("ada")).unwrap().assessment.deprecation.id
-    }
-
     fn prune_after(&self, days: i64) {
         self.app.advance_clock(Span::days(days));
         self.app.prune().unwrap();
@@ -71,10 +20,6 @@ impl Bench {
     fn groups(&self) -> Vec<String> {
         self.db(|db| db.groups(CLUSTER, "orders")).into_keys().collect()
     }
-}
-
-fn on_both_engines(test: impl Fn(&Bench)) {
-    [Engine::Sqlite, Engine::Postgres].into_iter().for_each(|engine| test(&Bench::new(engine)));
 }
 
 #[test]
