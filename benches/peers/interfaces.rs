@@ -1,84 +1,84 @@
-//! Each command, page and route, at the usual size and at ten times that.
+//! Each command, page, route and email, at the usual size and at ten times that.
 
-use serde_json::json;
+#[allow(dead_code)]
+#[path = "../../tests/services/alerts/inbox.rs"]
+mod inbox;
+mod requests;
+mod site;
 
-use crate::cluster::{TOPICS, large_cluster, watch};
-use crate::measure::{heading, median, seconds};
-use crate::support::{Engine, Server};
+use std::rc::Rc;
 
-const CHANGES_A_TOPIC: usize = 20;
+use inbox::Mailpit;
+use requests::{Request, SECTIONS, Section};
+use site::Site;
 
-/// A route or a page starts with a slash. `{id}` is the deprecation of `amount` on `t-0`.
-const REQUESTS: [&str; 27] = [
-    "check t-0 --field amount",
-    "status g-0",
-    "topics",
-    "topics t-0",
-    "deprecations",
-    "history t-0 --field amount",
-    "declare g-1 t-0 --reads money",
-    "answer t-0 --field amount --group g-2 --not-affected",
-    "waive t-0 --field amount --group g-3 --because test --until 30d",
-    "fixtures t-0",
-    "drift",
-    "/",
-    "/deprecations/{id}",
-    "/topics",
-    "/topics/default/t-0",
-    "/groups",
-    "/group?cluster=default&name=g-0",
-    "/teams",
-    "/team?name=first",
-    "/drift",
-    "/alerts",
-    "/deprecations/{id}/badge.svg",
-    "/calendar.ics",
-    "/metrics",
-    "/api/v1/check?topic=t-0&field=amount",
-    "/api/v1/status?group=g-0",
-    "/api/v1/groups",
-];
+use crate::cluster::{TOPICS, large_cluster};
+use crate::measure::{heading, median};
+use crate::support::Engine;
 
-fn add_history(server: &Server, topics: usize) {
-    let client = reqwest::blocking::Client::new();
-    for change in 0..topics / 10 * CHANGES_A_TOPIC {
-        let topic = change / CHANGES_A_TOPIC * 10;
-        let declaration = json!({"group": format!("g-{}", 2 * topic + 1), "topic": format!("t-{topic}"), "source": "declared", "reads": ["money", format!("f{change}")]});
-        client
-            .post(format!("{}/api/v1/usage", server.url))
-            .json(&declaration)
-            .send()
-            .unwrap()
-            .error_for_status()
-            .unwrap();
+const COLUMNS: [&str; 7] = ["ms", "SQLite", "ten times", "Ratio", "PostgreSQL", "ten times", "Ratio"];
+/// A request that grows by more than this gets a row of its own.
+const GOAL: f64 = 2.0;
+
+/// Milliseconds at the usual size and at ten times that.
+type Pair = [f64; 2];
+
+/// A request, and its times on each engine.
+type Row<'a> = (&'a Request, [Pair; 2]);
+
+/// Each round makes every request at both sizes, so that a poll or a noisy moment falls on few calls of any one.
+fn medians(section: &Section, sites: &[Site; 2]) -> Vec<Pair> {
+    let mut times = vec![[Vec::new(), Vec::new()]; section.requests.len()];
+    for round in 0..section.rounds {
+        for (request, times) in section.requests.iter().zip(&mut times) {
+            for size in [round % 2, 1 - round % 2] {
+                times[size].push(sites[size].seconds(request) * 1000.0);
+            }
+        }
     }
+    times.into_iter().map(|times| times.map(median)).collect()
 }
 
-fn milliseconds(server: &Server, request: &str) -> f64 {
-    let id = server.check("t-0 --field amount")["deprecation"]["id"].as_str().unwrap().to_owned();
-    let (client, url) = (reqwest::blocking::Client::new(), format!("{}{}", server.url, request.replace("{id}", &id)));
-    let once = || match request.starts_with('/') {
-        true => drop(client.get(&url).send().unwrap().error_for_status().unwrap().bytes()),
-        false => assert!(server.run(request).code < 2, "{request}"),
+fn ratio([usual, large]: Pair) -> f64 {
+    large / usual
+}
+
+/// Several rows give the range of each column.
+fn line(label: &str, rows: &[Row]) -> String {
+    let cell = |engine: usize, pick: fn(Pair) -> f64| {
+        let values = || rows.iter().map(|(_, pairs)| pick(pairs[engine]));
+        let ends = [values().fold(f64::MAX, f64::min), values().fold(0.0, f64::max)];
+        let mut ends = ends.map(|end| format!("{end:.*}", usize::from(end < 10.0))).to_vec();
+        ends.dedup();
+        ends.join("–")
     };
-    median((0..15).map(|_| seconds(once) * 1000.0).collect())
+    let cells = [0, 1].map(|engine| [cell(engine, |pair| pair[0]), cell(engine, |pair| pair[1]), cell(engine, ratio)]);
+    format!("| {label} | {} |", cells.concat().join(" | "))
+}
+
+fn own_line(row: &Row) -> String {
+    line(&format!("`{}`", row.0.label()), &[*row])
 }
 
 pub fn run() {
-    let broker = large_cluster();
-    let team = "[teams.first]\ngroups = ['g-0', 'g-1']\ntopics = ['t-0']";
-    let times = [Engine::Sqlite, Engine::Postgres].map(|engine| {
-        [TOPICS / 10, TOPICS].map(|topics| {
-            let server = watch(&broker, engine, topics, team);
-            add_history(&server, topics);
-            REQUESTS.map(|request| milliseconds(&server, request))
-        })
+    let (broker, mailpit) = (large_cluster(), Rc::new(Mailpit::start("")));
+    let [sqlite, postgres] = [Engine::Sqlite, Engine::Postgres].map(|engine| {
+        let sites = [TOPICS / 10, TOPICS].map(|topics| Site::open(&broker, Rc::clone(&mailpit), engine, topics));
+        SECTIONS.each_ref().map(|section| medians(section, &sites))
     });
-    heading(&["ms", "SQLite", "ten times", "Ratio", "PostgreSQL", "ten times", "Ratio"]);
-    for (index, request) in REQUESTS.iter().enumerate() {
-        let cells = times.map(|[usual, large]| {
-            format!("{:.1} | {:.1} | {:.1}", usual[index], large[index], large[index] / usual[index])
-        });
-        println!("| `{request}` | {} |", cells.join(" | "));
+    heading(&COLUMNS);
+    let mut in_full = vec![format!("| {} |\n|{}", COLUMNS.join(" | "), "---|".repeat(COLUMNS.len()))];
+    for (section, (sqlite, postgres)) in SECTIONS.iter().zip(sqlite.into_iter().zip(postgres)) {
+        let rows: Vec<Row> = section.requests.iter().zip(sqlite.into_iter().zip(postgres).map(Into::into)).collect();
+        let title = format!("**{}** ({})", section.title, rows.len());
+        println!("{}", line(&title, &rows));
+        let can_single_out = rows.len() > 1 && section.rounds > 1;
+        let misses = rows.iter().filter(|(_, pairs)| can_single_out && pairs.iter().any(|pair| ratio(*pair) > GOAL));
+        misses.for_each(|row| println!("{}", own_line(row)));
+        in_full.push(line(&title, &rows));
+        in_full.extend(rows.iter().map(own_line));
     }
+    let file = concat!(env!("CARGO_TARGET_TMPDIR"), "/interfaces.md");
+    std::fs::write(file, in_full.join("\n") + "\n").unwrap();
+    println!("\nA heading gives the range of its requests. Each has its own row in {file}.");
 }

@@ -150,6 +150,15 @@ fn no_route_is_left_out_of_the_walk() {
 }
 
 #[test]
+fn no_route_is_left_out_of_the_benchmark() {
+    let timed = include_str!("../../../benches/peers/interfaces/requests.rs");
+    let timed = regex_lite::Regex::new(r"\{(finished|spare|finding)\}").unwrap().replace_all(timed, "{id}");
+    let missing = known_routes().into_iter().filter(|route| !timed.contains(&format!("\"{route}\"")));
+    // Their time is the identity provider's.
+    assert_eq!(Vec::from_iter(missing), ["GET /sign-in/callback", "GET /sign-in/start"]);
+}
+
+#[test]
 fn each_route_admits_exactly_its_roles_and_shows_no_secret() {
     let company = Company::start();
     let server = &company.server;
