@@ -81,8 +81,9 @@ fn a_notice_is_told_once_and_then_forgotten(engine: Engine) {
     let sent = |app: &App| app.alerts_view(&Default::default()).unwrap().sent;
 
     let app = open();
-    let service = Service::start(&app).unwrap();
     assert_eq!(["a", "b", "a"].map(|key| tell(&app, key)), [true, true, false]);
+    // Only now, or a pass could load the first notice alone and then see the clock jump.
+    let service = Service::start(&app).unwrap();
     app.advance_clock(Span::minutes(60));
     assert_eq!(hooks.calls("/", 1)[0].json()["subject"], "a, and 1 more");
     until("the record", || sent(&app), |sent| *sent == 1);
