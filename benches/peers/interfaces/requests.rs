@@ -75,7 +75,6 @@ const COMMANDS: &[Request] = &[
     command("fixtures t-0"),
     command("declare g-1 t-0 --reads money --dry-run"),
     command("diff topic:live new.jsonl --topic t-0"),
-    command("alerts"),
 ];
 
 const PAGES: &[Request] = &[
@@ -104,7 +103,6 @@ const ROUTES: &[Request] = &[
     route("GET /api/v1/topics/{topic}/live", ""),
     route("GET /api/v1/topics/{topic}/fixtures", ""),
     route("GET /api/v1/drift", "topic=t-5"),
-    route("GET /api/v1/alerts", ""),
     route("POST /api/v1/gate", r#"{"topic": "t-0", "step": "remove", "removals": []}"#),
     route("POST /api/v1/dry-run", r#"{"usage": {"topic": "t-0", "group": "g-1", "reads": ["money"]}}"#),
     route("GET /api/openapi.json", ""),
@@ -139,11 +137,13 @@ const WHOLE_LISTS: &[Request] = &[
     command("topics"),
     command("deprecations"),
     command("drift"),
+    command("alerts"),
     command("alerts preview tenth-0"),
     route("GET /api/v1/topics", ""),
     route("GET /api/v1/groups", ""),
     route("GET /api/v1/deprecations", ""),
     route("GET /api/v1/drift", ""),
+    route("GET /api/v1/alerts", ""),
     route("GET /api/v1/alerts/preview", "team=tenth-0"),
     route("GET /deprecations.csv", ""),
     route("GET /calendar.ics", ""),
