@@ -26,13 +26,7 @@ pub async fn list(page: Page) -> Shown {
     let mut rows = Vec::from_iter(overview.groups());
     let has_any = !rows.is_empty();
     page.search(&mut rows, |GroupRow { group, .. }| {
-        format!(
-            "{} {} {} {}",
-            group.name,
-            group.cluster,
-            group.team.as_deref().unwrap_or_default(),
-            group.topics.join(" ")
-        )
+        [&group.name, &group.cluster].into_iter().chain(&group.team).chain(&group.topics)
     });
     if page.is_sorted_by("name") {
         rows.sort_by(|a, b| a.group.name.cmp(&b.group.name));

@@ -1,5 +1,6 @@
 //! What can be removed now, what is next, and who holds up the rest.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use super::chart::Axis;
@@ -67,7 +68,7 @@ fn choose(page: &Page, outlines: &mut Vec<&Outline>) -> Vec<Tab> {
         let deprecation = &outline.deprecation;
         let groups = outline.blockers.iter().chain(&outline.endangered);
         let names = groups.chain(&deprecation.terms.owner).chain([&deprecation.cluster]);
-        names.fold(format!("{} {}", wording::title(deprecation), outline.stage), |text, name| text + " " + name)
+        [wording::title(deprecation).into(), outline.stage.name().into()].into_iter().chain(names.map(Cow::from))
     });
     match page.parameter("sort").as_str() {
         "topic" => outlines.sort_by_key(|own| (&own.deprecation.topic, &own.deprecation.title)),

@@ -49,15 +49,26 @@ impl Page {
         self.parameter("sort") == key
     }
 
-    /// Keeps the items whose text has every word of the parameter `q`.
-    pub fn search<T>(&self, items: &mut Vec<T>, text: impl Fn(&T) -> String) {
-        let wanted = self.parameter("q").to_lowercase();
-        if !wanted.is_empty() {
-            items.retain(|item| {
-                let text = text(item).to_lowercase();
-                wanted.split_whitespace().all(|word| text.contains(word))
-            });
+    /// Keeps the items whose texts have, between them, every word of the parameter `q`.
+    pub fn search<'a, T, Texts>(&self, items: &mut Vec<&'a T>, texts: impl Fn(&'a T) -> Texts)
+    where
+        Texts: IntoIterator<Item: AsRef<str>>,
+    {
+        let query = self.parameter("q").to_lowercase();
+        // One buffer serves every item, since allocating for each would be most of the page's time.
+        let (wanted, mut joined) = (Vec::from_iter(query.split_whitespace()), String::new());
+        if wanted.is_empty() {
+            return;
         }
+        items.retain(|item| {
+            joined.clear();
+            texts(item).into_iter().for_each(|text| joined.extend([text.as_ref(), " "]));
+            match joined.is_ascii() {
+                true => joined.make_ascii_lowercase(),
+                false => joined = joined.to_lowercase(),
+            }
+            wanted.iter().all(|word| joined.contains(word))
+        });
     }
 
     /// Keeps the items that pass the chosen filter, by default the first.

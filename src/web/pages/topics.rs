@@ -37,9 +37,7 @@ pub async fn list(page: Page) -> Shown {
     let overview = page.ask(App::overview).await?;
     let (clusters, mut topics) = (&overview.clusters, Vec::from_iter(&overview.topics));
     let has_any = !topics.is_empty();
-    page.search(&mut topics, |topic| {
-        format!("{} {} {}", topic.name, topic.cluster, topic.team.as_deref().unwrap_or_default())
-    });
+    page.search(&mut topics, |topic| [&topic.name, &topic.cluster].into_iter().chain(&topic.team));
     match page.parameter("sort").as_str() {
         "messages" => topics.sort_by_key(|topic| Reverse(topic.retained)),
         "groups" => topics.sort_by_key(|topic| Reverse(topic.groups.len())),
@@ -134,7 +132,7 @@ pub async fn topic(page: Page, path: web::Path<(String, String)>) -> Shown {
     };
     let (view, outlines, findings) = page.ask(load).await?;
     let mut fields = Vec::from_iter(&view.fields);
-    page.search(&mut fields, |field| field.path.to_string());
+    page.search(&mut fields, |field| [field.path.to_string()]);
     let unread = view.unread_fields();
     show(&TopicPage {
         view: &view,

@@ -82,6 +82,18 @@ fn the_home_page_searches_filters_sorts_and_pages() {
 }
 
 #[test]
+fn groups_and_topics_are_found_by_every_word_in_any_case() {
+    let shop = Shop::open(&json!({}));
+    shop.server.ok(&format!("declare Zähler-Ü {} --reads id", shop.orders));
+    let found = |path: &str| Page::at(&shop.server, path).all("#page tbody th a");
+    assert_eq!(found("/groups?q=ZÄHLER-ü+orders"), ["Zähler-Ü"]);
+    assert_eq!(found("/groups?q=Messaging+default"), [shop.sms.as_str()]);
+    assert_eq!(found("/groups?q=smsdefault"), [""; 0]);
+    assert_eq!(found("/topics?q=CHECKOUT+orders"), [shop.orders.as_str()]);
+    assert_eq!(found("/topics?q=messaging+orders"), [""; 0]);
+}
+
+#[test]
 fn a_deprecation_shows_its_evidence() {
     let shop = Shop::open(&json!({}));
     let path = shop.deprecate_amount();
