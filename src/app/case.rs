@@ -85,10 +85,8 @@ impl App {
         stored: &BTreeMap<i32, Marks>,
         now: Time,
     ) -> (Probe, Vec<Marks>) {
-        let (probe, settings) =
-            (Probe::new(deprecation, census), self.settings.topic(&deprecation.cluster, &deprecation.topic));
-        let decoding = self.schemas.get(&deprecation.cluster).map(|schemas| schemas.decoding(&settings));
-        let fingerprint = probe.fingerprint(&decoding.unwrap_or_default());
+        let probe = Probe::new(deprecation, census);
+        let fingerprint = probe.fingerprint(&self.decoding(&deprecation.cluster, &deprecation.topic));
         let resume = |(partition, _)| {
             Marks::resume(stored.get(&partition).cloned(), deprecation, &fingerprint, topic, partition, now)
         };

@@ -60,13 +60,9 @@ impl Watch {
         census: &Census,
         now: Time,
     ) -> anyhow::Result<Self> {
-        let probe = Probe::new(&deprecation, census);
-        let fingerprint = probe.fingerprint(&app.decoding(&deprecation.cluster, &deprecation.topic));
         let stored = db.marks(&deprecation.id)?;
-        let resume = |(partition, _)| {
-            Marks::resume(stored.get(&partition).cloned(), &deprecation, &fingerprint, topic, partition, now)
-        };
-        Ok(Self { marks: topic.partitions().map(resume).collect(), deprecation, probe, stored })
+        let (probe, marks) = app.resume_marks(&deprecation, topic, census, &stored, now);
+        Ok(Self { deprecation, marks, probe, stored })
     }
 
     fn changed_marks(&self) -> impl Iterator<Item = (&str, i32, &Marks)> {
@@ -78,7 +74,7 @@ impl Watch {
 
 impl App {
     /// Names every setting that changes what a topic's bytes mean. Marks made under other settings are read again.
-    fn decoding(&self, cluster: &str, topic: &str) -> String {
+    pub(super) fn decoding(&self, cluster: &str, topic: &str) -> String {
         let settings = self.settings.topic(cluster, topic);
         self.schemas.get(cluster).map(|schemas| schemas.decoding(&settings)).unwrap_or_default()
     }
