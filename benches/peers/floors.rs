@@ -1,16 +1,13 @@
-//! What the libraries alone take, with none of lastreader's own work. No tuning of ours can pass these.
+//! What the libraries alone take, with none of lastreader's own work.
 
 use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 use std::sync::atomic::AtomicBool;
 
+use lastreader::app::threads::{cores, in_parallel};
 use lastreader::config::Settings;
+use lastreader::domain::plan;
 use lastreader::kafka::{Connection, Inspector, Pace, Reader};
-
-fn on_each_core(work: impl Fn(usize, usize) + Sync) {
-    let (cores, work) = (std::thread::available_parallelism().unwrap().get(), &work);
-    std::thread::scope(|scope| (0..cores).for_each(|core| drop(scope.spawn(move || work(core, cores)))));
-}
 
 fn connection(brokers: &str) -> Connection {
     Connection::new(Settings::parse(&format!("brokers = '{brokers}'")).unwrap().cluster(None).unwrap().1).unwrap()
@@ -22,28 +19,19 @@ pub fn parse(message: &[u8]) {
 
 /// jiter passes over events that are already in memory, and looks at no key.
 pub fn parse_only(events: &[&[u8]]) {
-    on_each_core(|core, cores| {
-        events.chunks(events.len().div_ceil(cores)).nth(core).unwrap().iter().copied().for_each(parse)
-    });
+    let shares: Vec<_> = events.chunks(events.len().div_ceil(cores())).collect();
+    in_parallel(shares.len(), |worker| shares[worker].iter().copied().for_each(parse));
 }
 
 /// librdkafka fetches a whole topic as `scan` has it do, and hands each value to `take`.
 pub fn fetch(brokers: &str, topic: &str, take: fn(&[u8])) {
     let connection = connection(brokers);
     let (_, bounds) = Inspector::new(&connection).unwrap().logs(topic).unwrap();
-    on_each_core(|core, cores| {
-        let part = |index: usize, end: i64| end * index as i64 / cores as i64;
-        let windows: Vec<_> = match bounds[..] {
-            [(_, end)] => vec![(0, part(core, end)..part(core + 1, end))],
-            _ => (0..)
-                .zip(&bounds)
-                .map(|(partition, (start, end))| (partition, *start..*end))
-                .skip(core)
-                .step_by(cores)
-                .collect(),
-        };
+    let windows: Vec<_> = (0..).zip(bounds).map(|(partition, (start, end))| (partition, start..end)).collect();
+    let shares = plan::shares(&[], &windows, cores(), 1);
+    in_parallel(shares.len(), |worker| {
         let reader = Reader::new(&connection, Pace::Bulk).unwrap();
-        let ended = reader.read(topic, &windows, &AtomicBool::new(false), |_, record| {
+        let ended = reader.read(topic, &shares[worker], &AtomicBool::new(false), |_, record| {
             take(record.value.unwrap());
             ControlFlow::Continue(())
         });

@@ -7,6 +7,7 @@ use std::time::Duration;
 use apache_avro::reader::datum::GenericDatumReader;
 use apache_avro::types::Value as Datum;
 use apache_avro::writer::datum::GenericDatumWriter;
+use lastreader::app::threads::{cores, in_parallel};
 use lastreader::decode::schema::{Schema, SchemaFormat};
 use lastreader::decode::{Decoder, SchemaFile, Schemas, Setup, WriterSchema};
 use lastreader::domain::record::Record;
@@ -140,7 +141,7 @@ pub fn from_topics() {
 
 /// Decodes a whole topic with one consumer a core, as `scan` does. Returns how many messages decoded.
 fn consume(kafka: &Kafka, topic: &str, decode: &(dyn Fn(&[u8]) -> bool + Sync)) -> usize {
-    let workers = std::thread::available_parallelism().unwrap().get().min(PARTITIONS as usize);
+    let workers = cores().min(PARTITIONS as usize);
     let tuning = [
         ("group.id", "peer"),
         ("enable.auto.commit", "false"),
@@ -166,10 +167,7 @@ fn consume(kafka: &Kafka, topic: &str, decode: &(dyn Fn(&[u8]) -> bool + Sync)) 
         }
         decoded
     };
-    std::thread::scope(|scope| {
-        let threads: Vec<_> = (0..workers).map(|worker| scope.spawn(move || work(worker))).collect();
-        threads.into_iter().map(|thread| thread.join().unwrap()).sum()
-    })
+    in_parallel(workers, work).into_iter().sum()
 }
 
 /// Optional fields come and go, so that one message's shape seldom repeats the last one's.

@@ -20,7 +20,7 @@ mod review;
 pub mod scan;
 mod schemas;
 mod service;
-mod threads;
+pub mod threads;
 mod throttle;
 mod turn;
 mod usage;

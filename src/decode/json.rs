@@ -180,13 +180,16 @@ fn object<'a>(mut input: &'a [u8], tree: &mut Tree, node: NodeId, depth: usize) 
     let (mut previous, mut expected, mut opener) = (None, tree.first_key(node), b'{');
     loop {
         let known = match input {
-            [first, rest @ ..] if *first == opener => tree.after_key(expected, rest),
+            [first, rest @ ..] if *first == opener => match tree.after_key(expected, rest) {
+                Some(rest) => Some((expected, rest)),
+                None => tree.recall(node, rest).inspect(|(child, _)| tree.expect(node, previous, *child)),
+            },
             [b'}', rest @ ..] => return Ok(rest),
             _ => None,
         };
         let (child, rest) = match known {
-            Some(rest) => (expected, rest),
-            None => match unexpected(input, tree, node, previous)? {
+            Some(known) => known,
+            None => match parse_key(input, tree, node, previous)? {
                 (Some(child), rest) => (child, rest),
                 (None, rest) => return Ok(rest),
             },
@@ -196,30 +199,23 @@ fn object<'a>(mut input: &'a [u8], tree: &mut Tree, node: NodeId, depth: usize) 
     }
 }
 
-/// Parses the next key, unless the object ends.
-#[inline(always)]
-fn unexpected<'a>(
+/// Returns the next key's node, unless the object ends, and what follows.
+#[inline(never)]
+fn parse_key<'a>(
     input: &'a [u8],
     tree: &mut Tree,
     node: NodeId,
     previous: Option<NodeId>,
 ) -> Result<(Option<NodeId>, &'a [u8]), Stop> {
-    let mut json = parser(input);
-    let key = if previous.is_some() { json.next_key_bytes()? } else { json.next_object_bytes()? }.map(<[u8]>::len);
+    let mut json = Jiter::new(input);
+    let key = if previous.is_some() { json.next_key()? } else { json.next_object()? };
+    let child = key.map(|key| tree.key(node, key)).transpose()?;
     let (written, rest) = input.split_at(json.current_index());
-    let Some(length) = key else { return Ok((None, rest)) };
-    let spelling = &written.trim_ascii_start()[1..];
-    let child = match tree.recall(node, spelling) {
-        Some(child) => child,
-        None => new_key(&spelling.trim_ascii_start()[..length + 2], spelling, tree, node)?,
-    };
-    tree.expect(node, previous, child);
-    Ok((Some(child), rest))
-}
-
-#[inline(never)]
-fn new_key(quoted: &[u8], spelling: &[u8], tree: &mut Tree, node: NodeId) -> Result<NodeId, Stop> {
-    Ok(tree.learn(node, Jiter::new(quoted).known_str()?, spelling)?)
+    if let Some(child) = child {
+        tree.learn(node, child, &written.trim_ascii_start()[1..]);
+        tree.expect(node, previous, child);
+    }
+    Ok((child, rest))
 }
 
 fn array<'a>(mut input: &'a [u8], tree: &mut Tree, node: NodeId, depth: usize) -> Result<&'a [u8], Stop> {
@@ -233,6 +229,10 @@ fn array<'a>(mut input: &'a [u8], tree: &mut Tree, node: NodeId, depth: usize) -
         input = &input[json.current_index()..];
         loop {
             input = value(input, tree, element, depth)?;
+            if let [b',', rest @ ..] = input {
+                input = rest;
+                continue;
+            }
             json = parser(input);
             if json.array_step()?.is_none() {
                 break;

@@ -134,7 +134,8 @@ impl Labels {
     #[inline]
     pub fn resolve(&mut self) {
         self.settled_by = None;
-        if self.has_changed || !self.given.iter().eq(&self.settled_from) {
+        let (given, before) = (&self.given, &self.settled_from);
+        if self.has_changed || given.len() != before.len() || !given.iter().all(|source| before.contains(source)) {
             self.settle();
         }
     }

@@ -78,7 +78,7 @@ impl Tree {
     }
 
     pub fn entry(&mut self, map: NodeId, key: &[u8]) -> Result<NodeId, Fault> {
-        self.own_node(map, &String::from_utf8_lossy(key), false)?.map_or_else(|| self.any_key(map), Ok)
+        self.key(map, &String::from_utf8_lossy(key))
     }
 
     /// Visits a string or a run of bytes.

@@ -10,6 +10,11 @@ use crate::domain::maps::{self, MAX_KEYS, WIDE};
 use crate::domain::path::Segment;
 
 impl Tree {
+    /// The node for `key` in the object or map at `parent`.
+    pub fn key(&mut self, parent: NodeId, key: &str) -> Result<NodeId, Fault> {
+        self.own_node(parent, key, false)?.map_or_else(|| self.any_key(parent), Ok)
+    }
+
     /// The node of its own that `key` has in the object at `parent`, unless the key is data.
     pub(super) fn own_node(&mut self, parent: NodeId, key: &str, declared: bool) -> Result<Option<NodeId>, Fault> {
         let known = self.details[parent.0 as usize].children.get(key.as_bytes()).copied();

@@ -3,36 +3,38 @@
 //! A producer writes the same keys in the same order and the same way. Bytes that the parser has once taken for a key
 //! mean that key again, so comparing them stands in for both parsing and looking up.
 
-use std::hash::BuildHasher;
+use std::collections::VecDeque;
+use std::hash::{BuildHasher, Hasher};
 use std::ops::RangeInclusive;
 
 use super::{IGNORED, NodeId, Tree};
-use crate::decode::Fault;
 use crate::decode::short::is_same;
 
 /// White space can make a spelling any length.
 const LONGEST_SPELLING: usize = 256;
-const BOILERPLATE_BYTES: RangeInclusive<usize> = 128..=1 << 20;
-
+const BOILERPLATE_BYTES: RangeInclusive<usize> = 128..=256 << 10;
+const REMEMBERED_BOILERPLATE: usize = 8;
 const REMEMBERED_KEYS: usize = 4096;
 
 pub struct Memory {
     /// Objects and their keys. Where two fall in one place, the later stays.
     keys: Box<[(NodeId, NodeId); REMEMBERED_KEYS]>,
-    /// The last long object or array that lay outside the event.
-    boilerplate: Vec<u8>,
+    /// The last few long objects or arrays that lay outside the event.
+    boilerplate: VecDeque<Box<[u8]>>,
 }
 
 impl Default for Memory {
     fn default() -> Self {
-        Self { keys: Box::new([(IGNORED, IGNORED); REMEMBERED_KEYS]), boilerplate: Vec::new() }
+        Self { keys: Box::new([(IGNORED, IGNORED); REMEMBERED_KEYS]), boilerplate: VecDeque::new() }
     }
 }
 
 impl Memory {
     #[inline(always)]
     fn place(object: NodeId, spelling: &[u8]) -> usize {
-        foldhash::fast::FixedState::with_seed(object.0.into()).hash_one(spelling) as usize % REMEMBERED_KEYS
+        let mut hasher = foldhash::fast::FixedState::with_seed(object.0.into()).build_hasher();
+        hasher.write(spelling);
+        hasher.finish() as usize % REMEMBERED_KEYS
     }
 }
 
@@ -55,23 +57,23 @@ impl Tree {
         (is_same(start, spelling) && !spelling.is_empty()).then_some(rest)
     }
 
-    /// The key of `object` that was last written as `spelling`, if that is still remembered.
+    /// The key of `object` that `input` starts with, if its spelling is remembered, and what follows.
     #[inline(always)]
-    pub fn recall(&self, object: NodeId, spelling: &[u8]) -> Option<NodeId> {
+    pub fn recall<'a>(&self, object: NodeId, input: &'a [u8]) -> Option<(NodeId, &'a [u8])> {
+        let spelling = &input[..=memchr::memchr(b':', &input[..input.len().min(LONGEST_SPELLING)])?];
         let (parent, key) = self.memory.keys[Memory::place(object, spelling)];
-        (parent == object && is_same(&self.node(key).spelling, spelling)).then_some(key)
+        Some((key, self.after_key(key, input).filter(|_| parent == object)?))
     }
 
-    /// The node for `key` in `object`, where it was written as `spelling`.
-    pub fn learn(&mut self, object: NodeId, key: &str, spelling: &[u8]) -> Result<NodeId, Fault> {
-        let Some(child) = self.own_node(object, key, false)? else { return self.any_key(object) };
-        if spelling.len() <= LONGEST_SPELLING {
-            self.memory.keys[Memory::place(object, spelling)] = (object, child);
-            if !is_same(&self.node(child).spelling, spelling) {
-                self.nodes[child.0 as usize].spelling = spelling.into();
+    /// Notes that the parser took `spelling` for `key` of `object`.
+    pub fn learn(&mut self, object: NodeId, key: NodeId, spelling: &[u8]) {
+        // A key that is data comes only once, and its node stands for them all.
+        if spelling.len() <= LONGEST_SPELLING && key != self.details[object.0 as usize].any_key {
+            self.memory.keys[Memory::place(object, spelling)] = (object, key);
+            if !is_same(&self.node(key).spelling, spelling) {
+                self.nodes[key.0 as usize].spelling = spelling.into();
             }
         }
-        Ok(child)
     }
 
     /// Notes that `key` came after `previous`, or first.
@@ -87,12 +89,13 @@ impl Tree {
 
     /// Kafka Connect repeats the whole schema in every message, where it is often most of the bytes.
     pub fn after_boilerplate<'a>(&self, input: &'a [u8]) -> Option<&'a [u8]> {
-        input.strip_prefix(Some(&self.memory.boilerplate[..]).filter(|known| !known.is_empty())?)
+        self.memory.boilerplate.iter().find_map(|known| input.strip_prefix(&**known))
     }
 
     pub fn note_boilerplate(&mut self, container: &[u8]) {
         if BOILERPLATE_BYTES.contains(&container.len()) {
-            container.clone_into(&mut self.memory.boilerplate);
+            self.memory.boilerplate.push_front(container.into());
+            self.memory.boilerplate.truncate(REMEMBERED_BOILERPLATE);
         }
     }
 }
