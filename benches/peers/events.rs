@@ -26,16 +26,16 @@ impl Events {
     }
 
     pub fn small() -> Self {
-        Self::made("small orders", |rng| order(rng, 2))
+        Self::made("small orders", |rng| order(rng, 3))
     }
 
     pub fn large() -> Self {
-        Self::made("large orders", |rng| order(rng, 175))
+        Self::made("large orders", |rng| order(rng, 200))
     }
 
     pub fn shuffled() -> Self {
         Self::made("shuffled keys", |rng| {
-            let mut entries: Vec<_> = order(rng, 2).as_object().cloned().unwrap().into_iter().collect();
+            let mut entries: Vec<_> = order(rng, 3).as_object().cloned().unwrap().into_iter().collect();
             rng.shuffle(&mut entries);
             Value::from_iter(entries)
         })

@@ -148,6 +148,8 @@ fn consume(kafka: &Kafka, topic: &str, decode: &(dyn Fn(&[u8]) -> bool + Sync)) 
         ("enable.partition.eof", "true"),
         ("fetch.queue.backoff.ms", "1"),
         ("fetch.wait.max.ms", "10"),
+        ("reconnect.backoff.ms", "20"),
+        ("retry.backoff.ms", "5"),
     ];
     let work = |worker: usize| {
         let consumer: BaseConsumer = kafka.config(&tuning).create().unwrap();

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::events::{Events, Filled, INPUT_BYTES, fill};
-use crate::measure::{heading, loopback_bytes, peak_memory, race, report, scan};
+use crate::measure::{heading, loopback_bytes, median, peak_memory, race, report, scan};
 use crate::support::{Broker, Engine, Kafka, PATIENCE, Server};
 
 /// No message is old for any of these, so each has the whole log read.
@@ -52,15 +52,22 @@ pub fn in_full() {
     heading(&["Input", "`serve`, 10 deprecations", "`scan TOPIC`", "Ratio"]);
     let broker = Broker::start(&["--heap", "1g"]);
     let kafka = broker.kafka();
-    for events in [Events::small(), Events::large()] {
-        let topic = fill(&kafka, 6, "lz4", events.take(10 * INPUT_BYTES));
-        for engine in [Engine::Sqlite, Engine::Postgres] {
+    let (small, both) = (Events::small(), [Engine::Sqlite, Engine::Postgres]);
+    let inputs = [
+        (&small, 6, &both[..]),
+        (&Events::large(), 6, &both),
+        (&small, 1, &both[..1]),
+        (&Events::shuffled(), 6, &both[1..]),
+    ];
+    for (events, partitions, engines) in inputs {
+        let topic = fill(&kafka, partitions, "lz4", events.take(10 * INPUT_BYTES));
+        for engine in engines.iter().copied() {
             let mut fresh: Vec<_> = (0..3).map(|_| start(&kafka, engine, &topic)).collect();
             let times = race(
                 || read_for(&fresh.pop().unwrap(), &topic, &TEN),
                 || scan(&format!("{} --brokers {}", topic.name, kafka.brokers), topic.messages),
             );
-            report(&format!("{}, {engine:?}", events.name), topic.bytes, times, None);
+            report(&format!("{}, {partitions} partitions, {engine:?}", events.name), topic.bytes, times, None);
         }
     }
 }
@@ -105,8 +112,11 @@ pub fn memory() {
     let (kafka, events) = (broker.kafka(), Events::small());
     for bytes in [INPUT_BYTES, 10 * INPUT_BYTES] {
         let topic = fill(&kafka, 6, "lz4", events.take(bytes));
-        let server = start(&kafka, Engine::Sqlite, &topic);
-        read_for(&server, &topic, &TEN);
-        println!("| {} MB | {:.0} MB |", topic.bytes / 1_000_000, peak_memory(server.process_id()));
+        let peak = |_| {
+            let server = start(&kafka, Engine::Sqlite, &topic);
+            read_for(&server, &topic, &TEN);
+            peak_memory(server.process_id())
+        };
+        println!("| {} MB | {:.0} MB |", topic.bytes / 1_000_000, median((0..3).map(peak).collect()));
     }
 }

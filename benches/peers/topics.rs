@@ -5,9 +5,9 @@ use crate::floors;
 use crate::measure::{best, duckdb, heading, peer, race, report, scan};
 use crate::support::Broker;
 
-/// Without these, kcat spends most of its time paused.
-const KCAT_TUNING: &str =
-    "-X queued.min.messages=10000000 -X queued.max.messages.kbytes=2000000 -X fetch.wait.max.ms=10";
+/// Without these, kcat spends most of its time paused. The last two spare it the waits of a new client.
+const KCAT_TUNING: &str = "-X queued.min.messages=10000000 -X queued.max.messages.kbytes=2000000 \
+    -X fetch.wait.max.ms=10 -X reconnect.backoff.ms=20 -X retry.backoff.ms=5";
 
 pub fn run() {
     heading(&["Input", "`scan TOPIC`", "kcat into DuckDB", "Ratio", "Fetching and parsing alone"]);

@@ -49,7 +49,9 @@ pub(super) type Client = Arc<BaseConsumer<Context>>;
 impl Connection {
     pub fn new(settings: &ClusterSettings) -> anyhow::Result<Self> {
         let mut config = ClientConfig::new();
-        config.set("client.id", "lastreader").set("reconnect.backoff.max.ms", "2000");
+        config.set("client.id", "lastreader");
+        // A new client also waits half of the first pause before its second connection, which every client needs.
+        config.set("reconnect.backoff.ms", "20").set("reconnect.backoff.max.ms", "2000");
         let mut properties = settings.properties();
         // With no group, a client can neither commit nor join one, whatever else is set.
         properties.remove("group.id");

@@ -40,7 +40,8 @@ pub struct Ended {
 impl Reader {
     pub fn new(connection: &Connection, pace: Pace) -> Result<Self> {
         let ahead: &[_] = match pace {
-            Pace::Bulk => &[("queued.max.messages.kbytes", "4096"), ("fetch.max.bytes", "4194304")],
+            // A fetch is decompressed whole, so these decide how much memory reading takes.
+            Pace::Bulk => &[("queued.max.messages.kbytes", "2048"), ("fetch.max.bytes", "2097152")],
             Pace::Sample => {
                 &[("queued.min.messages", "1"), ("max.partition.fetch.bytes", "65536"), ("fetch.max.bytes", "1048576")]
             }
@@ -48,7 +49,7 @@ impl Reader {
         // The defaults pause for a second when the queue is full, and for half of one at the end of a log.
         let prompt = [("fetch.queue.backoff.ms", "1"), ("fetch.wait.max.ms", "10"), ("fetch.error.backoff.ms", "100")];
         // A new client's first question about a topic is often lost with its first connection, and repeated after this.
-        let eager = [("topic.metadata.refresh.fast.interval.ms", "2")];
+        let eager = [("retry.backoff.ms", "5")];
         // A batch too large to receive would stop the partition for good.
         let roomy = [("receive.message.max.bytes", "2147483647")];
         Ok(Self { client: connection.client(&[ahead, &prompt, &eager, &roomy].concat(), RDKafkaLogLevel::Info)? })
