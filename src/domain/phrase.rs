@@ -104,10 +104,10 @@ pub fn reason(judgement: &Judgement, hold: &Hold, step: Step) -> Phrase {
         ),
         Cause::Restored { at, until } => phrase(
             format!(
-                "The database was restored {}, so a reader that appeared or came back after the backup may be missing, as may a change to this deprecation's settings.",
+                "The database was restored {}, so what happened after the backup may be missing: a new or returning reader, a declaration, a \"migrating by\", or a change to this deprecation.",
                 ago(*at)
             ),
-            format!("Wait until {}, or check both and run {}.", on(*until), waive()),
+            format!("Wait until {}, or check each of those and run {}.", on(*until), waive()),
         ),
         Cause::GroupsSettling { group, released_at } => phrase(
             format!(

@@ -82,7 +82,6 @@ impl<'a> Judgement<'a> {
                 self.unknown_readers(&mut holds);
                 holds[first..].iter_mut().for_each(|hold| hold.forecast = hold.forecast.or(out_of_reach));
             }
-            holds.extend(self.restored());
             if step == Step::Remove || deprecation.subject.is_field_with_replacement() {
                 self.writes(self.trail(step), &mut holds);
             }
@@ -90,6 +89,8 @@ impl<'a> Judgement<'a> {
                 self.log(self.trail(step), &mut holds);
             }
         }
+        // A closed one too, since it may have been reopened after the backup.
+        holds.extend(self.restored());
         holds.sort_by_key(|hold| hold.cause.code());
         holds
     }
@@ -254,7 +255,7 @@ impl<'a> Judgement<'a> {
         }
     }
 
-    /// A restore loses readers, and changes to the terms. Every live reader runs within `longest_idle`, and one that
+    /// A restore loses readers, what they said, and changes to the terms. Every live reader runs within `longest_idle`, and one that
     /// never commits shows itself only when its declaration is due again.
     fn restored(&self) -> Option<Hold> {
         let Evidence { cluster, deprecation, timing, .. } = self.evidence;
@@ -262,7 +263,7 @@ impl<'a> Judgement<'a> {
         let until = Some(at + LIFETIME.max(timing.longest_idle)).filter(|until| self.now < *until)?;
         let forecast = match () {
             () if cluster.predates_restore(deprecation.opened_at) => Forecast::at(until),
-            () if !self.missing_reader_matters() => return None,
+            () if !deprecation.is_open() || !self.missing_reader_matters() => return None,
             () => Forecast::at(until).or(self.out_of_reach()),
         };
         // The restore has ended every earlier waiver.

@@ -42,14 +42,14 @@ fn a_group_that_had_finished_migrating_is_unknown_and_not_reading() {
 }
 
 #[test]
-fn each_declarer_must_be_heard_from_unless_the_running_code_is() {
+fn each_declarer_must_be_heard_from() {
     let mut world = expanded();
     world.accept("sms", UsageSource::Declared, "batch", &[], needs("reads=id"));
     world.declare("sms", "reads=money").restore().declare("sms", "reads=money").is("sms", Unknown);
     assert!(world.group("sms").advice.contains("--as batch"));
     world.clone().traced("sms", "pod", "reads=money").is("sms", Unknown);
     world.clone().typed("sms", "pod", &[0], "versions=2").is("sms", Unknown);
-    world.clone().typed("sms", "pod", &[0], "reads=money").is("sms", Clear);
+    world.clone().typed("sms", "pod", &[0], "reads=money").is("sms", Unknown);
     world.clone().not_affected("sms").is("sms", Clear);
     world.accept("sms", UsageSource::Declared, "batch", &[], needs("reads=id"));
     world.is("sms", Clear);
@@ -134,6 +134,15 @@ fn lost_settings_hold_a_deprecation_that_no_reader_could() {
         world.write(New).remove("").restore().remove("short-history").open();
         world.pass().remove("");
     }
+}
+
+#[test]
+fn a_closed_deprecation_waits_too_since_its_reopening_may_be_lost() {
+    let mut world = migrated(Fax);
+    world.write(New).remove("").deprecation.closed_at = Some(world.now);
+    world.wait("1s").restore().remove("short-history");
+    world.clone().wait("90d").remove("");
+    world.waive_reason(Code::ShortHistory).remove("");
 }
 
 #[test]

@@ -41,8 +41,8 @@ impl<'a> Case<'a, '_> {
 /// `old` is still there, so neither its own author has replaced it, nor another instance taken over its partitions.
 fn stands_in_for(new: &Statement, old: &Statement) -> bool {
     match old.source {
-        // Another declarer speaks for other code, and a trace only for the code that has run.
-        UsageSource::Declared => new.source == UsageSource::Typed,
+        // Another declarer speaks for other code, and a report only for the code that is running.
+        UsageSource::Declared => false,
         UsageSource::Typed | UsageSource::Traced => new.source == UsageSource::Declared || old.partitions.is_empty(),
     }
 }
