@@ -53,7 +53,7 @@ pub struct Schemas {
 pub struct Met {
     pub writer: Arc<Writer>,
     pub layers: Option<Vec<Envelope>>,
-    /// By probe: whether it has the field, and the replacement.
+    /// By bank of probes: the fields and replacements that it has.
     pub declared: Vec<Parts>,
 }
 

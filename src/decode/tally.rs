@@ -111,14 +111,13 @@ struct VariantTally {
 
 impl VariantTally {
     #[inline]
-    fn run_of(&mut self, shape: &[Touch], slots: &Slots) -> &mut Run {
-        if self.shapes[self.latest].0 != shape {
-            let weighed = shape.iter().zip(1_u32..).map(|(touch, place)| touch.wrapping_mul(touch ^ (place << 5)));
-            let hash = weighed.fold(0, u32::wrapping_add);
-            let place = hash.wrapping_mul(0x9e37_79b9) >> (u32::BITS - SHAPES.ilog2());
-            self.latest = if shape.len() > LONGEST_KEPT_SHAPE { 0 } else { place as usize };
-            if self.shapes[self.latest].0 != shape {
-                self.end_run(self.latest, slots);
+    fn run_of(&mut self, tree: &Tree) -> &mut Run {
+        let shape = &tree.touched;
+        if self.shapes[self.latest].0 != *shape {
+            let place = (tree.shape_hash() >> (u32::BITS - SHAPES.ilog2())) as usize;
+            self.latest = if shape.len() > LONGEST_KEPT_SHAPE { 0 } else { place };
+            if !tree.has_shape(&self.shapes[self.latest].0) {
+                self.end_run(self.latest, &tree.slots);
                 shape.clone_into(&mut self.shapes[self.latest].0);
             }
         }
@@ -211,7 +210,7 @@ impl Tally {
         }
         let tally = &mut self.variants[self.latest];
         let one = Run { count: 1, offsets: (hit.offset, hit.offset), timestamps: (hit.timestamp, hit.timestamp) };
-        tally.run_of(&tree.touched, &tree.slots).add(&one);
+        tally.run_of(tree).add(&one);
         match &mut tally.tracer {
             Some(tracer) if tree.profiling => tracer.look(&tree.looks, &one.stint(), &tree.slots),
             Some(_) => _ = self.survey.trace.skimmed_from.get_or_insert(hit.offset),

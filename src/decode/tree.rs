@@ -247,6 +247,22 @@ impl Tree {
         wants_value
     }
 
+    /// Whether this walk met just these slots and types, in any order.
+    #[inline]
+    pub fn has_shape(&self, shape: &[Touch]) -> bool {
+        let was_met = |(slot, bit, _): (Slot, u8, bool)| {
+            self.met[slot as usize] > self.walk && self.met[slot as usize] & u64::from(bit) != 0
+        };
+        shape.len() == self.touched.len() && (shape == self.touched || shape.iter().copied().map(parts_of).all(was_met))
+    }
+
+    /// The same for any order of the same keys.
+    #[inline]
+    pub fn shape_hash(&self) -> u32 {
+        let squares = self.touched.iter().map(|touch| (touch ^ touch >> 9).wrapping_mul(*touch));
+        squares.fold(0, u32::wrapping_add).wrapping_mul(0x9e37_79b9)
+    }
+
     pub fn holds_event(&self, node: NodeId) -> bool {
         self.details[node.0 as usize].is_wrapped
     }
