@@ -40,10 +40,6 @@ impl Client {
         if matches!(server.host_str(), Some("127.0.0.1" | "localhost" | "[::1]")) {
             http = http.no_proxy();
         }
-        if server.scheme() == "http" {
-            // Loading the system's certificates would take longer than the request.
-            http = http.tls_certs_only([]);
-        }
         // A redirect would turn a POST into a GET, which could look like success.
         Ok(Self { http: http.redirect(reqwest::redirect::Policy::none()).build()?, server, token, actor })
     }

@@ -37,6 +37,9 @@ const COMMON_PROPERTIES: [&str; 9] = [
     "ssl.key.password",
 ];
 
+/// What a bulk reader fetches at once, and queues. A fetch is decompressed whole, so this decides its memory.
+pub(super) const BULK_BYTES: u64 = 2 << 20;
+
 #[derive(Clone)]
 pub struct Connection {
     config: ClientConfig,
@@ -96,7 +99,7 @@ impl Connection {
     /// For a reader that takes only `rate` bytes a second. What it has fetched ahead when a window ends is wasted.
     pub fn paced_for(&self, rate: Option<u64>) -> Self {
         let mut paced = self.clone();
-        let Some(ahead) = rate.map(|rate| rate / 8).filter(|ahead| *ahead < 8 << 20) else { return paced };
+        let Some(ahead) = rate.map(|rate| rate / 8).filter(|ahead| *ahead < BULK_BYTES) else { return paced };
         let limits = [
             ("queued.max.messages.kbytes", ahead >> 10),
             ("max.partition.fetch.bytes", (ahead / 8).max(16 << 10)),

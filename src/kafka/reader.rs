@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::RDKafkaErrorCode;
 
-use super::connection::{Client, Connection, Context};
+use super::connection::{BULK_BYTES, Client, Connection, Context};
 use super::ffi::{Fetched, Fetcher};
 use super::{Error, Result};
 use crate::domain::plan::Window;
@@ -39,9 +39,9 @@ pub struct Ended {
 
 impl Reader {
     pub fn new(connection: &Connection, pace: Pace) -> Result<Self> {
-        let ahead: &[_] = match pace {
-            // A fetch is decompressed whole, so these decide how much memory reading takes.
-            Pace::Bulk => &[("queued.max.messages.kbytes", "2048"), ("fetch.max.bytes", "2097152")],
+        let (kilobytes, bytes) = ((BULK_BYTES >> 10).to_string(), BULK_BYTES.to_string());
+        let ahead: &[(&str, &str)] = match pace {
+            Pace::Bulk => &[("queued.max.messages.kbytes", &kilobytes), ("fetch.max.bytes", &bytes)],
             Pace::Sample => {
                 &[("queued.min.messages", "1"), ("max.partition.fetch.bytes", "65536"), ("fetch.max.bytes", "1048576")]
             }
