@@ -63,8 +63,11 @@ impl Reading {
     /// Each window stops once it has had `share` bytes.
     fn of(app: &App, turn: &Turn, reader: &Reader, windows: &[Window], share: u64) -> kafka::Result<Self> {
         let mut decoder = turn.decoder(app);
-        let mut tallies: Vec<_> =
-            windows.iter().map(|(partition, _)| (decoder.tally(), &turn.contents[partition].counted)).collect();
+        let tally_of = |(partition, offsets): &Window| {
+            let counted = &turn.contents[partition].counted;
+            (if Some(offsets.end) <= counted.end() { decoder.tally_of_history() } else { decoder.tally() }, counted)
+        };
+        let mut tallies: Vec<_> = windows.iter().map(tally_of).collect();
         let mut meter = app.meter(&turn.cluster);
         let ended = reader.read(&turn.name, windows, &app.stopping, |index, record| {
             meter.add(record.value.map_or(0, <[u8]>::len));

@@ -18,7 +18,7 @@ use crate::domain::path::Path;
 use crate::domain::probe::Probe;
 use crate::domain::record::Record;
 
-/// Values are profiled in the first messages of a stretch, and then in one of this many.
+/// Values are profiled in the first messages of a stretch that is traced, and otherwise in one of this many.
 const PROFILE_FIRST: i64 = 200;
 const PROFILE_EVERY: i64 = 101;
 
@@ -74,13 +74,18 @@ impl Decoder {
         Tally::new(self.probes, self.profiles)
     }
 
+    /// Like [`Self::tally`], for a stretch behind what has been counted. It can show no drift, so it leaves no trace.
+    pub fn tally_of_history(&self) -> Tally {
+        Tally::new(self.probes, false)
+    }
+
     /// Tests `record` against every probe and, if `counted`, adds it to the census.
     pub fn read(&mut self, record: &Record, counted: bool, tally: &mut Tally) {
         if tally.is_waiting() {
             return;
         }
-        self.tree.profiling =
-            self.profiles && counted && (tally.messages() < PROFILE_FIRST || tally.messages() % PROFILE_EVERY == 0);
+        let is_early = tally.traces && tally.messages() < PROFILE_FIRST;
+        self.tree.profiling = self.profiles && counted && (is_early || tally.messages() % PROFILE_EVERY == 0);
         let mut reading =
             Reading { tree: &mut self.tree, known: &mut self.known, headers: record.headers, unwraps: self.unwraps };
         let walked = match record.value.map(|value| reading.read(value)) {

@@ -35,7 +35,7 @@ pub struct Survey {
     pub findings: Vec<Finding>,
     pub stretch: Stretch,
     pub bytes: u64,
-    /// Empty unless values were profiled.
+    /// Empty for history, and unless values were profiled.
     pub trace: Trace,
 }
 
@@ -50,7 +50,7 @@ pub struct Tally {
     latest: usize,
     sources: BTreeSet<[Option<usize>; 2]>,
     last_sources: Option<[Option<usize>; 2]>,
-    traces: bool,
+    pub(super) traces: bool,
     pub(super) has_plain_json: bool,
     /// By the decoder's number for a writer: the envelopes that its messages have had.
     pub(super) writers: Vec<Vec<Vec<Envelope>>>,

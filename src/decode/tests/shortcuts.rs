@@ -48,6 +48,19 @@ fn a_repeated_connect_schema_hides_neither_damage_nor_the_event() {
     );
 }
 
+#[test]
+fn history_is_counted_and_profiled_but_not_traced() {
+    let mut decoder = Decoder::new(&Setup { profiles: true, ..Setup::default() });
+    let [news, history] = [decoder.tally(), decoder.tally_of_history()].map(|mut tally| {
+        let record = |offset| Record { offset, value: Some(br#"{"on":"2027-03-21"}"#), ..Record::default() };
+        (0..300).for_each(|offset| decoder.read(&record(offset), true, &mut tally));
+        let Survey { census, trace, .. } = decoder.finish(tally, 0..300);
+        let field = census.fields().into_values().next().unwrap();
+        (field.seen.count, field.profile.formats.values().sum::<u64>(), trace.all().count)
+    });
+    assert_eq!((news, history), ((300, 201, 300), (300, 3, 0)));
+}
+
 fn any_probe() -> impl Strategy<Value = Probe> {
     prop::sample::select(vec![
         probe(json!({"field": "a"}), Some("b")),

@@ -31,6 +31,16 @@ fn one_old_message_among_a_million_new_ones_holds_the_removal() {
 }
 
 #[test]
+fn a_log_that_threads_divide_is_read_whole_and_counted_once() {
+    let shop = Shop::open(1, &[]);
+    let padded = json!({"amount": 5, "money": 5, "note": "x".repeat(1000)});
+    shop.kafka.produce_with(&[("compression.type", "lz4")], &shop.orders, std::iter::repeat_n(padded, 50_000));
+    shop.deprecate_amount("");
+    shop.expect(AMOUNT, "safe");
+    assert_eq!(shop.topic()["census"]["messages"], 50_000);
+}
+
+#[test]
 fn a_nightly_producer_counts_after_its_message_has_expired() {
     let shop = Shop::open(1, &[("retention.ms", HOUR)]);
     shop.deprecate_amount("");
