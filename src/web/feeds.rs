@@ -61,7 +61,7 @@ fn events(assessment: &Assessment, settings: &Settings, now: Time) -> Vec<Event>
         return Vec::new();
     }
     let event = |name: &str, summary: String, at: Time, status| {
-        let sentences = assessment.steps().map(|step| &step.summary);
+        let sentences = assessment.steps().filter(|step| step.verdict != Level::Safe).map(|step| &step.summary);
         let sentences = sentences.chain(assessment.remove.reasons.iter().take(10).map(|reason| &reason.fact));
         let link = Links::new(settings).deprecation(&heading.id);
         let lines: Vec<_> = sentences.chain([&link]).map(|line| words::one_line(line.replace('`', ""))).collect();

@@ -1,3 +1,5 @@
+use serde_json::json;
+
 use super::inbox::Mailpit;
 use super::{ODD, Shop};
 use crate::support::browser::{Browser, Scripts};
@@ -32,6 +34,20 @@ fn the_calendar_and_the_badge_follow_the_verdict() {
 
     shop.server.ok(&format!("deprecate {} --field amount --quiet 30d", shop.orders));
     until("a forecast", || calendar(""), |feed| feed.contains("SUMMARY:Earliest date to remove amount"));
+}
+
+/// A calendar is kept for an hour, so it could go on saying so after the verdict had changed.
+#[test]
+fn the_calendar_never_says_that_a_step_is_safe() {
+    let shop = Shop::open(Engine::Sqlite, "");
+    shop.kafka.produce(&shop.orders, [json!({"amount": 5})]);
+    shop.declare("sms", "money");
+    let which = format!("{} --field amount", shop.orders);
+    shop.server.ok(&format!("deprecate {which} --quiet 0"));
+    shop.server.expect(&format!("{which} --step stop-writing"), "safe");
+    let calendar = || shop.get("/calendar.ics").text().unwrap().replace("\r\n ", "");
+    let feed = until("a forecast", calendar, |feed| feed.contains("SUMMARY:Earliest date to remove amount"));
+    assert!(!feed.contains("may stop writing amount now"), "{feed}");
 }
 
 #[test]
