@@ -1,5 +1,6 @@
 //! `serve` reading in full: its speed, how little it reads for a first verdict, and its memory.
 
+use lastreader::domain::words::count;
 use serde_json::{Value, json};
 
 use crate::events::{Events, Filled, INPUT_BYTES, fill};
@@ -67,7 +68,12 @@ pub fn in_full() {
                 || read_for(&fresh.pop().unwrap(), &topic, &TEN),
                 || scan(&format!("{} --brokers {}", topic.name, kafka.brokers), topic.messages),
             );
-            report(&format!("{}, {partitions} partitions, {engine:?}", events.name), topic.bytes, times, None);
+            report(
+                &format!("{}, {}, {engine:?}", events.name, count(partitions, "partition")),
+                topic.bytes,
+                times,
+                None,
+            );
         }
     }
 }
@@ -97,8 +103,9 @@ pub fn first_verdict() {
         scan(&format!("{} --brokers {}", topic.name, kafka.brokers), topic.messages);
         let whole = loopback_bytes() - before - ours;
         println!(
-            "| {}, {partitions} partitions | {:.1} MB | {:.0} MB | 1/{:.0} |",
+            "| {}, {} | {:.1} MB | {:.0} MB | 1/{:.0} |",
             events.name,
+            count(partitions, "partition"),
             ours / 1e6,
             whole / 1e6,
             whole / ours
@@ -110,7 +117,7 @@ pub fn memory() {
     heading(&["Log", "`serve`'s peak memory"]);
     let broker = Broker::start(&["--heap", "1g"]);
     let (kafka, events) = (broker.kafka(), Events::small());
-    for bytes in [INPUT_BYTES, 10 * INPUT_BYTES] {
+    for bytes in [INPUT_BYTES, 10 * INPUT_BYTES, 1_000_000_000, 10_000_000_000] {
         let topic = fill(&kafka, 6, "lz4", events.take(bytes));
         let peak = |_| {
             let server = start(&kafka, Engine::Sqlite, &topic);

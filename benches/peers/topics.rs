@@ -1,5 +1,7 @@
 //! `scan TOPIC` beside kcat piped into DuckDB.
 
+use lastreader::domain::words::count;
+
 use crate::events::{Events, INPUT_BYTES, fill};
 use crate::floors;
 use crate::measure::{best, duckdb, heading, peer, race, report, scan};
@@ -30,7 +32,7 @@ pub fn run() {
             },
         );
         report(
-            &format!("{}, {codec}, {partitions} partitions", events.name),
+            &format!("{}, {codec}, {}", events.name, count(partitions, "partition")),
             topic.bytes,
             times,
             Some(best(|| floors::fetch(brokers, name, floors::parse))),

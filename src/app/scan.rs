@@ -154,7 +154,7 @@ pub fn topic(
             log,
             (messages as f64 * log.len() as f64 / retained as f64).ceil() as i64,
         ),
-        None => vec![log.start..log.end],
+        None => Vec::from_iter(Some(log.start..log.end)),
     };
     let windows: Vec<Window> = (0..)
         .zip(&logs)

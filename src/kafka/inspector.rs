@@ -19,8 +19,8 @@ use crate::domain::topic::Retention;
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a cluster that keeps refusing connections is given, in case only one of its brokers is down.
 const PATIENCE: Duration = Duration::from_secs(3);
-/// librdkafka's cost for one request grows faster than the number of partitions in it.
-const PARTITIONS_PER_REQUEST: usize = 500;
+/// librdkafka's cost for one request grows with the square of the number of partitions in it.
+const PARTITIONS_PER_REQUEST: usize = 100;
 
 pub struct Inspector {
     client: Client,
