@@ -60,9 +60,10 @@ impl Tree {
     /// The key of `object` that `input` starts with, if its spelling is remembered, and what follows.
     #[inline(always)]
     pub fn recall<'a>(&self, object: NodeId, input: &'a [u8]) -> Option<(NodeId, &'a [u8])> {
-        let spelling = &input[..=memchr::memchr(b':', &input[..input.len().min(LONGEST_SPELLING)])?];
+        let colon = memchr::memchr(b':', &input[..input.len().min(LONGEST_SPELLING)])?;
+        let (spelling, rest) = input.split_at(colon + 1);
         let (parent, key) = self.memory.keys[Memory::place(object, spelling)];
-        Some((key, self.after_key(key, input).filter(|_| parent == object)?))
+        (parent == object && is_same(&self.node(key).spelling, spelling)).then_some((key, rest))
     }
 
     /// Notes that the parser took `spelling` for `key` of `object`.
