@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use crate::support::{Output, variable};
 
-const ROUNDS: usize = 3;
+pub const ROUNDS: usize = 3;
 
 pub fn seconds(work: impl FnOnce()) -> f64 {
     let started = Instant::now();

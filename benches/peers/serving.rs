@@ -4,7 +4,7 @@ use lastreader::domain::words::count;
 use serde_json::{Value, json};
 
 use crate::events::{Events, Filled, INPUT_BYTES, fill};
-use crate::measure::{heading, loopback_bytes, median, peak_memory, race, report, scan};
+use crate::measure::{ROUNDS, heading, loopback_bytes, median, peak_memory, race, report, scan};
 use crate::support::{Broker, Engine, Kafka, PATIENCE, Server};
 
 /// No message is old for any of these, so each has the whole log read.
@@ -63,9 +63,10 @@ pub fn in_full() {
     for (events, partitions, engines) in inputs {
         let topic = fill(&kafka, partitions, "lz4", events.take(10 * INPUT_BYTES));
         for engine in engines.iter().copied() {
-            let mut fresh: Vec<_> = (0..3).map(|_| start(&kafka, engine, &topic)).collect();
+            let servers: Vec<_> = (0..ROUNDS).map(|_| start(&kafka, engine, &topic)).collect();
+            let mut fresh = servers.iter();
             let times = race(
-                || read_for(&fresh.pop().unwrap(), &topic, &TEN),
+                || read_for(fresh.next().unwrap(), &topic, &TEN),
                 || scan(&format!("{} --brokers {}", topic.name, kafka.brokers), topic.messages),
             );
             report(
@@ -124,6 +125,6 @@ pub fn memory() {
             read_for(&server, &topic, &TEN);
             peak_memory(server.process_id())
         };
-        println!("| {} MB | {:.0} MB |", topic.bytes / 1_000_000, median((0..3).map(peak).collect()));
+        println!("| {} MB | {:.0} MB |", topic.bytes / 1_000_000, median((0..ROUNDS).map(peak).collect()));
     }
 }

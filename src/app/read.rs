@@ -65,21 +65,25 @@ impl Reading {
         let mut decoder = turn.decoder(app);
         let tally_of = |(partition, offsets): &Window| {
             let counted = &turn.contents[partition].counted;
-            (if Some(offsets.end) <= counted.end() { decoder.tally_of_history() } else { decoder.tally() }, counted)
+            let tally = if Some(offsets.end) <= counted.end() { decoder.tally_of_history() } else { decoder.tally() };
+            (tally, counted, counted.has(offsets.start))
         };
         let mut tallies: Vec<_> = windows.iter().map(tally_of).collect();
         let mut meter = app.meter(&turn.cluster);
         let ended = reader.read(&turn.name, windows, &app.stopping, |index, record| {
             meter.add(record.value.map_or(0, <[u8]>::len));
-            let (tally, counted) = &mut tallies[index];
+            let (tally, counted, (is_counted, until)) = &mut tallies[index];
             if tally.bytes() >= share {
                 return ControlFlow::Break(());
             }
-            decoder.read(record, !counted.contains(record.offset), tally);
+            if record.offset >= *until {
+                (*is_counted, *until) = counted.has(record.offset);
+            }
+            decoder.read(record, !*is_counted, tally);
             if tally.is_waiting() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         })?;
         let mut reading = Self::default();
-        for (((partition, offsets), (tally, _)), ended) in windows.iter().zip(tallies).zip(ended) {
+        for (((partition, offsets), (tally, ..)), ended) in windows.iter().zip(tallies).zip(ended) {
             reading.error = reading.error.or(ended.error);
             let mut survey = decoder.finish(tally, offsets.start..ended.reached);
             reading.waiting =

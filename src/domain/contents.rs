@@ -128,10 +128,13 @@ impl Offsets {
         }
     }
 
-    #[inline]
-    pub fn contains(&self, offset: i64) -> bool {
-        let index = self.0.partition_point(|run| run.offsets.end <= offset);
-        self.0.get(index).is_some_and(|run| run.offsets.start <= offset)
+    /// Whether `offset` is among them, and the next offset for which that may differ.
+    pub fn has(&self, offset: i64) -> (bool, i64) {
+        match self.0.get(self.0.partition_point(|run| run.offsets.end <= offset)) {
+            Some(run) if run.offsets.start <= offset => (true, run.offsets.end),
+            Some(run) => (false, run.offsets.start),
+            None => (false, i64::MAX),
+        }
     }
 
     /// The offset after the newest one.
@@ -162,7 +165,10 @@ mod tests {
         let mut offsets = Offsets::default();
         [10..20, 30..40, 0..5, 20..30].into_iter().for_each(|range| offsets.insert(range));
         assert_eq!(offsets.0.len(), 2);
-        assert_eq!([4, 5, 10, 39, 40].map(|offset| offsets.contains(offset)), [true, false, true, true, false]);
+        assert_eq!(
+            [4, 5, 10, 39, 40].map(|offset| offsets.has(offset)),
+            [(true, 5), (false, 10), (true, 40), (true, 40), (false, i64::MAX)]
+        );
         assert_eq!(offsets.count_within(3..12), 4);
     }
 

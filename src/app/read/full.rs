@@ -14,7 +14,7 @@ use crate::domain::plan;
 use crate::kafka::{self, Connection};
 
 /// Read from one topic between saves, so that one long log does not keep the others waiting.
-const TURN_BYTES: u64 = 512 << 20;
+const TURN_BYTES: u64 = 1 << 30;
 
 pub struct FullReader {
     pub(super) worker: Worker,
