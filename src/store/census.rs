@@ -60,9 +60,7 @@ impl CensusSummary {
 
 impl Db<'_> {
     pub fn census(&mut self, cluster: &str, topic: &str) -> Result<Arc<Census>> {
-        let query = censuses::table.find((cluster, topic)).select(censuses::revision);
-        let revision = on_engine!(self, |connection| query.first(connection)).optional()?;
-        self.census_at(cluster, topic, revision)
+        Ok(self.censuses_on(cluster, &[topic])?.pop().unwrap_or_default())
     }
 
     /// [`Self::census`] for each of `topics`, in their order.

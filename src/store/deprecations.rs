@@ -5,15 +5,9 @@ use std::collections::BTreeMap;
 use diesel::prelude::*;
 
 use super::schema::{deprecations, marks};
-use super::{Db, Result, from_body, from_nested_rows, from_optional, from_rows, to_body};
+use super::{Db, Result, from_body, from_nested_rows, from_optional, to_body};
 use crate::domain::deprecation::Deprecation;
 use crate::domain::marks::Marks;
-
-fn in_order(bodies: Vec<String>) -> Result<Vec<Deprecation>> {
-    let mut all = bodies.iter().map(|body| from_body(body)).collect::<Result<Vec<Deprecation>>>()?;
-    all.sort_by(|a, b| (&a.topic, a.opened_at, &a.id).cmp(&(&b.topic, b.opened_at, &b.id)));
-    Ok(all)
-}
 
 impl Db<'_> {
     pub fn deprecation(&mut self, id: &str) -> Result<Option<Deprecation>> {
@@ -23,10 +17,7 @@ impl Db<'_> {
 
     /// A topic's deprecations, closed ones too, oldest first.
     pub fn deprecations(&mut self, cluster: &str, topic: &str) -> Result<Vec<Deprecation>> {
-        let query = deprecations::table
-            .filter(deprecations::cluster.eq(cluster).and(deprecations::topic.eq(topic)))
-            .select(deprecations::body);
-        in_order(on_engine!(self, |connection| query.load(connection))?)
+        self.deprecations_on(cluster, &[topic])
     }
 
     /// By topic, and then oldest first.
@@ -34,7 +25,10 @@ impl Db<'_> {
         let query = deprecations::table
             .filter(deprecations::cluster.eq(cluster).and(deprecations::topic.eq_any(topics)))
             .select(deprecations::body);
-        in_order(on_engine!(self, |connection| query.load(connection))?)
+        let bodies = on_engine!(self, |connection| query.load::<String>(connection))?;
+        let mut all = bodies.iter().map(|body| from_body(body)).collect::<Result<Vec<Deprecation>>>()?;
+        all.sort_by(|a, b| (&a.topic, a.opened_at, &a.id).cmp(&(&b.topic, b.opened_at, &b.id)));
+        Ok(all)
     }
 
     /// Those of `ids` that name a deprecation.
@@ -69,9 +63,7 @@ impl Db<'_> {
     }
 
     pub fn marks(&mut self, deprecation: &str) -> Result<BTreeMap<i32, Marks>> {
-        let query =
-            marks::table.filter(marks::deprecation.eq(deprecation)).select((marks::partition_number, marks::body));
-        from_rows(on_engine!(self, |connection| query.load(connection))?)
+        Ok(self.marks_of(&[deprecation])?.remove(deprecation).unwrap_or_default())
     }
 
     /// By deprecation, then partition.

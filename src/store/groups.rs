@@ -22,11 +22,7 @@ fn joined(usages: BTreeMap<String, Usage>, presences: BTreeMap<String, Presence>
 impl Db<'_> {
     /// Every group and pattern that is known on a topic.
     pub fn groups(&mut self, cluster: &str, topic: &str) -> Result<BTreeMap<String, Group>> {
-        let query = usages::table
-            .filter(usages::cluster.eq(cluster).and(usages::topic.eq(topic)))
-            .select((usages::group_name, usages::body));
-        let usages = from_rows(on_engine!(self, |connection| query.load(connection))?)?;
-        Ok(joined(usages, self.presences(cluster, topic)?))
+        Ok(self.groups_on(cluster, &[topic])?.pop().unwrap_or_default())
     }
 
     /// [`Self::groups`] for each of `topics`, in their order.
