@@ -22,6 +22,8 @@ pub struct Groups {
     pub listed: BTreeSet<String>,
     /// A group's coordinator did not answer.
     pub timed_out: bool,
+    /// A group was asked for at a broker that it has left.
+    pub moved: bool,
 }
 
 impl Groups {
@@ -49,6 +51,7 @@ impl Groups {
 
     fn failed(&mut self, group: &str, error: &super::Error) {
         self.timed_out |= error.is_timeout();
+        self.moved |= error.is_wrong_coordinator();
         self.unreadable(group, error);
     }
 
@@ -102,7 +105,7 @@ impl Inspector {
             groups.unreadable(&name.chars().take(100).collect::<String>(), "its name is too long, or not UTF-8");
         }
         let names: Vec<&str> = names.iter().map(String::as_str).collect();
-        for (name, answer) in names.iter().zip(self.admin().committed(&names, None)) {
+        for (name, answer) in names.iter().zip(self.commits.of(&names, None)) {
             if !groups.take_offsets(name, answer) && unlisted.contains(*name) {
                 groups.blind_spots.insert(BlindSpot::TopicsUnknown { group: (*name).to_owned() });
             }
@@ -122,7 +125,7 @@ impl Inspector {
         let mut partitions = TopicPartitionList::new();
         topics.iter().for_each(|(topic, count)| partitions.add_partition_range(topic, 0, count - 1));
         if partitions.count() > 0 {
-            for (name, answer) in names.iter().zip(self.admin().committed(&names, Some(&partitions))) {
+            for (name, answer) in names.iter().zip(self.commits.of(&names, Some(&partitions))) {
                 groups.take_offsets(name, answer);
             }
         }

@@ -9,6 +9,7 @@ use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::Consumer;
 use rdkafka::error::RDKafkaErrorCode;
 
+use super::commits::Commits;
 use super::connection::{Client, Connection, Context};
 use super::ffi::{Admin, ClusterDescription, TopicDescription};
 use super::groups::OFFSETS_TOPIC;
@@ -16,7 +17,7 @@ use super::{Error, Result};
 use crate::domain::time::Span;
 use crate::domain::topic::Retention;
 
-const TIMEOUT: Duration = Duration::from_secs(10);
+pub(super) const TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a cluster that keeps refusing connections is given, in case only one of its brokers is down.
 const PATIENCE: Duration = Duration::from_secs(3);
 /// librdkafka's cost for one request grows with the square of the number of partitions in it.
@@ -25,6 +26,7 @@ const PARTITIONS_PER_REQUEST: usize = 100;
 pub struct Inspector {
     client: Client,
     brokers: String,
+    pub(super) commits: Commits,
 }
 
 /// The brokers' settings that bear on dates.
@@ -36,7 +38,8 @@ pub struct BrokerSettings {
 
 impl Inspector {
     pub fn new(connection: &Connection) -> Result<Self> {
-        Ok(Self { client: connection.client(&[], RDKafkaLogLevel::Info)?, brokers: connection.brokers().to_owned() })
+        let client = connection.client(&[], RDKafkaLogLevel::Info)?;
+        Ok(Self { client, brokers: connection.brokers().to_owned(), commits: Commits::new(connection) })
     }
 
     pub(super) fn admin(&self) -> Admin<'_> {

@@ -1,5 +1,6 @@
 //! All use of rdkafka. Apart from the demo's playground, nothing here commits, creates a topic or joins a team's group.
 
+mod commits;
 mod connection;
 mod ffi;
 mod groups;
@@ -37,6 +38,11 @@ impl Error {
     pub fn is_denied(&self) -> bool {
         use RDKafkaErrorCode::{ClusterAuthorizationFailed, GroupAuthorizationFailed, TopicAuthorizationFailed};
         matches!(self.code, TopicAuthorizationFailed | GroupAuthorizationFailed | ClusterAuthorizationFailed)
+    }
+
+    /// The broker that was asked does not hold the group, or no longer does.
+    fn is_wrong_coordinator(&self) -> bool {
+        matches!(self.code, RDKafkaErrorCode::NotCoordinator | RDKafkaErrorCode::CoordinatorNotAvailable)
     }
 
     fn is_timeout(&self) -> bool {

@@ -298,7 +298,7 @@ impl Admin<'_> {
         })
     }
 
-    /// Each group's committed offsets: on `only` these partitions, or on all.
+    /// Each group's committed offsets: on `only` these partitions, or on all. The client must have a `group.id`.
     pub fn committed(&self, groups: &[&str], only: Option<&TopicPartitionList>) -> Vec<Result<Vec<Position>>> {
         let send = |index: usize, options: *mut rd_kafka_AdminOptions_t, queue| unsafe {
             let request = rd_kafka_ListConsumerGroupOffsets_new(

@@ -2,6 +2,7 @@
 
 mod acls;
 mod apply;
+mod brokers;
 mod compaction;
 mod groups;
 mod kinds;
