@@ -3,10 +3,12 @@
 use parking_lot::Mutex;
 use rdkafka::TopicPartitionList;
 use rdkafka::config::RDKafkaLogLevel;
+use rdkafka::consumer::Consumer;
 
 use super::Result;
 use super::connection::{Client, Connection, Context};
 use super::ffi::{Admin, Position};
+use super::groups::OFFSETS_TOPIC;
 use super::inspector::TIMEOUT;
 
 pub(super) struct Commits {
@@ -20,14 +22,21 @@ impl Commits {
     }
 
     /// Each group's committed offsets: on `only` these partitions, or on all.
-    pub fn of(&self, groups: &[&str], only: Option<&TopicPartitionList>) -> Vec<Result<Vec<Position>>> {
+    pub fn of(
+        &self,
+        groups: &[&str],
+        coordinator: impl Fn(&str) -> Option<i32>,
+        only: Option<&TopicPartitionList>,
+    ) -> Vec<Result<Vec<Position>>> {
         if groups.is_empty() {
             return Vec::new();
         }
-        match self.client(groups) {
-            Ok(client) => Admin { client: &client, timeout: TIMEOUT }.committed(groups, only),
-            Err(error) => groups.iter().map(|_| Err(error.clone())).collect(),
-        }
+        let ask = |client: Client| {
+            // A request for a broker that the client has not heard of would wait until it timed out.
+            client.fetch_metadata(Some(OFFSETS_TOPIC), TIMEOUT)?;
+            Ok(Admin { client: &client, timeout: TIMEOUT }.committed(groups, coordinator, only))
+        };
+        self.client(groups).and_then(ask).unwrap_or_else(|error| groups.iter().map(|_| Err(error.clone())).collect())
     }
 
     /// Without a `group.id`, librdkafka crashes when a broker answers that it is not a group's coordinator.

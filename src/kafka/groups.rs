@@ -93,11 +93,9 @@ impl Inspector {
             groups.list_failed(format!("a partition of {OFFSETS_TOPIC} has no leader"));
         }
         // What only that call names, and the classic protocol does not know, is a share or streams group.
-        let unlisted = any_protocol
-            .unwrap_or_default()
-            .into_iter()
-            .filter(|(name, classic)| !classic && !groups.listed.contains(name));
-        let unlisted: BTreeSet<String> = unlisted.map(|(name, _)| name).collect();
+        let any_protocol = any_protocol.unwrap_or_default();
+        let unlisted = any_protocol.iter().filter(|(name, group)| !group.is_classic && !groups.listed.contains(*name));
+        let unlisted: BTreeSet<String> = unlisted.map(|(name, _)| name.clone()).collect();
         let mut names: Vec<String> = groups.listed.union(&unlisted).cloned().collect();
         for name in
             names.extract_if(.., |name| name.len() > MAX_NAME_BYTES || name.contains(char::REPLACEMENT_CHARACTER))
@@ -105,7 +103,8 @@ impl Inspector {
             groups.unreadable(&name.chars().take(100).collect::<String>(), "its name is too long, or not UTF-8");
         }
         let names: Vec<&str> = names.iter().map(String::as_str).collect();
-        for (name, answer) in names.iter().zip(self.commits.of(&names, None)) {
+        let coordinator = |name: &str| any_protocol.get(name).map(|group| group.coordinator);
+        for (name, answer) in names.iter().zip(self.commits.of(&names, coordinator, None)) {
             if !groups.take_offsets(name, answer) && unlisted.contains(*name) {
                 groups.blind_spots.insert(BlindSpot::TopicsUnknown { group: (*name).to_owned() });
             }
@@ -125,7 +124,7 @@ impl Inspector {
         let mut partitions = TopicPartitionList::new();
         topics.iter().for_each(|(topic, count)| partitions.add_partition_range(topic, 0, count - 1));
         if partitions.count() > 0 {
-            for (name, answer) in names.iter().zip(self.commits.of(&names, Some(&partitions))) {
+            for (name, answer) in names.iter().zip(self.commits.of(&names, |_| None, Some(&partitions))) {
                 groups.take_offsets(name, answer);
             }
         }

@@ -54,6 +54,13 @@ pub struct GroupListing {
     pub is_empty: bool,
 }
 
+/// A group as the oldest of the listing calls gives it.
+pub struct AnyGroup {
+    pub is_classic: bool,
+    /// The broker that listed it.
+    pub coordinator: i32,
+}
+
 pub struct Position {
     pub topic: String,
     pub partition: i32,
@@ -257,14 +264,17 @@ impl Admin<'_> {
         })
     }
 
-    /// Groups of every protocol, each with whether the classic protocol knows it. Only this call shows share groups.
-    pub fn list_groups_of_any_protocol(&self) -> Result<BTreeMap<String, bool>> {
+    /// Groups of every protocol. Only this call shows share groups.
+    pub fn list_groups_of_any_protocol(&self) -> Result<BTreeMap<String, AnyGroup>> {
         let mut list = ptr::null();
         let code = unsafe { rd_kafka_list_groups(self.handle(), ptr::null(), &mut list, millis(self.timeout)) };
         let Some(groups) = (unsafe { list.as_ref() }) else { return check(code).map(|()| BTreeMap::new()) };
-        let is_classic = |group: &rd_kafka_group_info| group.err == OK && unsafe { text(group.state) } != "Dead";
+        let describe = |group: &rd_kafka_group_info| AnyGroup {
+            is_classic: group.err == OK && unsafe { text(group.state) } != "Dead",
+            coordinator: group.broker.id,
+        };
         let groups = unsafe { items(groups.groups, groups.group_cnt as usize) };
-        let groups = groups.iter().map(|group| (unsafe { text(group.group) }, is_classic(group))).collect();
+        let groups = groups.iter().map(|group| (unsafe { text(group.group) }, describe(group))).collect();
         unsafe { rd_kafka_group_list_destroy(list) };
         check(code).map(|()| groups)
     }
@@ -299,8 +309,19 @@ impl Admin<'_> {
     }
 
     /// Each group's committed offsets: on `only` these partitions, or on all. The client must have a `group.id`.
-    pub fn committed(&self, groups: &[&str], only: Option<&TopicPartitionList>) -> Vec<Result<Vec<Position>>> {
+    ///
+    /// Each group that has no known `coordinator` costs a second request, to find it.
+    pub fn committed(
+        &self,
+        groups: &[&str],
+        coordinator: impl Fn(&str) -> Option<i32>,
+        only: Option<&TopicPartitionList>,
+    ) -> Vec<Result<Vec<Position>>> {
         let send = |index: usize, options: *mut rd_kafka_AdminOptions_t, queue| unsafe {
+            if let Some(broker) = coordinator(groups[index]) {
+                let mut problem = [0; 256];
+                check(rd_kafka_AdminOptions_set_broker(options, broker, problem.as_mut_ptr(), problem.len()))?;
+            }
             let request = rd_kafka_ListConsumerGroupOffsets_new(
                 c_string(groups[index]).as_ptr(),
                 only.map_or(ptr::null(), |list| list.ptr()),
