@@ -95,15 +95,9 @@ impl Poller {
         let mut stored = self.stored.take().filter(|_| is_recent).map_or_else(|| app.store.read(load), Ok)?;
         let deprecated = app.store.read(|db| db.deprecated_topics(name))?;
         let before = stored.cluster.clone();
-        let settings_read_at = self.settings_read_at;
-        let mut look = self.look(app, &stored, &deprecated);
-        // librdkafka never forgets a coordinator that it keeps asking, so only a new client finds the next one.
-        if look.as_ref().is_ok_and(|look| look.groups.moved) {
-            (self.inspector, self.settings_read_at) = (Inspector::new(&self.connection)?, settings_read_at);
-            look = self.look(app, &stored, &deprecated);
-        }
-        // librdkafka can go on asking a group's coordinator through a connection that it has given up for good.
-        if look.as_ref().map_or(true, |look| look.groups.timed_out) {
+        let look = self.look(app, &stored, &deprecated);
+        // librdkafka can go on asking a broker through a connection that it has given up for good.
+        if look.as_ref().map_or(true, |look| look.groups.unanswered) {
             self.inspector = Inspector::new(&self.connection)?;
         }
         let (mut topics, mut presences) = (Vec::new(), Vec::new());

@@ -18,7 +18,7 @@ use rdkafka::bindings::rd_kafka_resp_err_t as Code;
 use rdkafka::bindings::*;
 use rdkafka::consumer::Consumer;
 
-pub use self::admin::{Admin, ClusterDescription, Position, TopicDescription};
+pub use self::admin::{Admin, AnyGroup, ClusterDescription, GroupAt, Position, TopicDescription};
 pub use self::fetch::{Fetched, Fetcher};
 use super::connection::Client;
 use super::{Error, Result};

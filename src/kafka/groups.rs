@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rdkafka::TopicPartitionList;
 
 use super::Inspector;
-use super::ffi::Position;
+use super::ffi::{AnyGroup, Position};
 use crate::domain::cluster::BlindSpot;
 use crate::domain::group::Sighting;
 use crate::domain::words::MAX_NAME_BYTES;
@@ -21,9 +21,7 @@ pub struct Groups {
     /// Every consumer group that was listed.
     pub listed: BTreeSet<String>,
     /// A group's coordinator did not answer.
-    pub timed_out: bool,
-    /// A group was asked for at a broker that it has left.
-    pub moved: bool,
+    pub unanswered: bool,
 }
 
 impl Groups {
@@ -50,8 +48,7 @@ impl Groups {
     }
 
     fn failed(&mut self, group: &str, error: &super::Error) {
-        self.timed_out |= error.is_timeout();
-        self.moved |= error.is_wrong_coordinator();
+        self.unanswered |= error.is_silence();
         self.unreadable(group, error);
     }
 
@@ -103,19 +100,20 @@ impl Inspector {
             groups.unreadable(&name.chars().take(100).collect::<String>(), "its name is too long, or not UTF-8");
         }
         let names: Vec<&str> = names.iter().map(String::as_str).collect();
-        let coordinator = |name: &str| any_protocol.get(name).map(|group| group.coordinator);
-        for (name, answer) in names.iter().zip(self.commits.of(&names, coordinator, None)) {
+        let offsets = self.coordinators.ask(&names, &any_protocol, |admin, groups| admin.committed(groups, None));
+        for (name, answer) in names.iter().zip(offsets) {
             if !groups.take_offsets(name, answer) && unlisted.contains(*name) {
                 groups.blind_spots.insert(BlindSpot::TopicsUnknown { group: (*name).to_owned() });
             }
         }
-        self.add_members(names.into_iter().filter(|name| live.contains(*name)).collect(), &mut groups);
+        self.add_members(names.into_iter().filter(|name| live.contains(*name)).collect(), &any_protocol, &mut groups);
         groups
     }
 
     /// The groups that the operator has stated, on `topics`, and any others that this account happens to see.
     pub fn stated_groups(&self, stated: &[String], topics: &[(&str, i32)]) -> Groups {
         let mut groups = Groups::default();
+        let any_protocol = self.admin().list_groups_of_any_protocol().unwrap_or_default();
         let live = self.list(&mut groups);
         groups.blind_spots.clear();
         groups.listed.extend(stated.iter().cloned());
@@ -124,11 +122,14 @@ impl Inspector {
         let mut partitions = TopicPartitionList::new();
         topics.iter().for_each(|(topic, count)| partitions.add_partition_range(topic, 0, count - 1));
         if partitions.count() > 0 {
-            for (name, answer) in names.iter().zip(self.commits.of(&names, |_| None, Some(&partitions))) {
+            let offsets = self
+                .coordinators
+                .ask(&names, &any_protocol, |admin, groups| admin.committed(groups, Some(&partitions)));
+            for (name, answer) in names.iter().zip(offsets) {
                 groups.take_offsets(name, answer);
             }
         }
-        self.add_members(live.iter().map(String::as_str).collect(), &mut groups);
+        self.add_members(live.iter().map(String::as_str).collect(), &any_protocol, &mut groups);
         groups
     }
 
@@ -140,8 +141,9 @@ impl Inspector {
         listings.into_iter().filter(|listing| !listing.is_empty).map(|listing| listing.name).collect()
     }
 
-    fn add_members(&self, names: Vec<&str>, groups: &mut Groups) {
-        for (name, answer) in names.iter().zip(self.admin().assignments(&names)) {
+    fn add_members(&self, names: Vec<&str>, listed: &BTreeMap<String, AnyGroup>, groups: &mut Groups) {
+        let members = self.coordinators.ask(&names, listed, |admin, groups| admin.assignments(groups));
+        for (name, answer) in names.iter().zip(members) {
             for topics in answer.inspect_err(|error| groups.failed(name, error)).unwrap_or_default() {
                 BTreeSet::from_iter(topics).into_iter().for_each(|topic| groups.sighting(topic, name).members += 1);
             }

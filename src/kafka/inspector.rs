@@ -9,8 +9,8 @@ use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::Consumer;
 use rdkafka::error::RDKafkaErrorCode;
 
-use super::commits::Commits;
 use super::connection::{Client, Connection, Context};
+use super::coordinators::Coordinators;
 use super::ffi::{Admin, ClusterDescription, TopicDescription};
 use super::groups::OFFSETS_TOPIC;
 use super::{Error, Result};
@@ -26,7 +26,7 @@ const PARTITIONS_PER_REQUEST: usize = 100;
 pub struct Inspector {
     client: Client,
     brokers: String,
-    pub(super) commits: Commits,
+    pub(super) coordinators: Coordinators,
 }
 
 /// The brokers' settings that bear on dates.
@@ -39,7 +39,7 @@ pub struct BrokerSettings {
 impl Inspector {
     pub fn new(connection: &Connection) -> Result<Self> {
         let client = connection.client(&[], RDKafkaLogLevel::Info)?;
-        Ok(Self { client, brokers: connection.brokers().to_owned(), commits: Commits::new(connection) })
+        Ok(Self { client, brokers: connection.brokers().to_owned(), coordinators: Coordinators::new(connection) })
     }
 
     pub(super) fn admin(&self) -> Admin<'_> {
@@ -58,9 +58,7 @@ impl Inspector {
                 Err(error) => error,
             };
             complaint = Context::complaint(&self.client).or(complaint);
-            if !(error.is_timeout() || error.code == RDKafkaErrorCode::BrokerTransportFailure)
-                || started.elapsed() > if complaint.is_some() { PATIENCE } else { TIMEOUT / 2 }
-            {
+            if !error.is_silence() || started.elapsed() > if complaint.is_some() { PATIENCE } else { TIMEOUT / 2 } {
                 let cause = complaint.unwrap_or(error.message);
                 return Err(Error::new(error.code, format!("cannot reach Kafka at {}: {cause}", self.brokers)));
             }

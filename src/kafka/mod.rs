@@ -1,7 +1,7 @@
 //! All use of rdkafka. Apart from the demo's playground, nothing here commits, creates a topic or joins a team's group.
 
-mod commits;
 mod connection;
+mod coordinators;
 mod ffi;
 mod groups;
 mod inspector;
@@ -41,12 +41,13 @@ impl Error {
     }
 
     /// The broker that was asked does not hold the group, or no longer does.
-    fn is_wrong_coordinator(&self) -> bool {
+    fn is_elsewhere(&self) -> bool {
         matches!(self.code, RDKafkaErrorCode::NotCoordinator | RDKafkaErrorCode::CoordinatorNotAvailable)
     }
 
-    fn is_timeout(&self) -> bool {
-        self.code == RDKafkaErrorCode::OperationTimedOut
+    /// The broker that was asked did not answer.
+    fn is_silence(&self) -> bool {
+        matches!(self.code, RDKafkaErrorCode::OperationTimedOut | RDKafkaErrorCode::BrokerTransportFailure)
     }
 
     /// The offset asked for is no longer, or not yet, in the log.

@@ -1,6 +1,7 @@
 //! Admin requests, many in flight at once.
 
 use std::collections::BTreeMap;
+use std::ffi::CString;
 use std::ptr;
 use std::time::Duration;
 
@@ -59,6 +60,21 @@ pub struct AnyGroup {
     pub is_classic: bool,
     /// The broker that listed it.
     pub coordinator: i32,
+}
+
+/// A group, and the broker to ask about it.
+pub struct GroupAt<'a> {
+    pub name: &'a str,
+    pub broker: i32,
+}
+
+impl GroupAt<'_> {
+    /// Directs a request to the broker, and returns the name to put in it.
+    unsafe fn address(&self, options: *mut rd_kafka_AdminOptions_t) -> Result<CString> {
+        let mut problem = [0; 256];
+        check(unsafe { rd_kafka_AdminOptions_set_broker(options, self.broker, problem.as_mut_ptr(), problem.len()) })?;
+        Ok(c_string(self.name))
+    }
 }
 
 pub struct Position {
@@ -280,9 +296,9 @@ impl Admin<'_> {
     }
 
     /// For each group, the topics assigned to each of its members.
-    pub fn assignments(&self, groups: &[&str]) -> Vec<Result<Vec<Vec<String>>>> {
+    pub fn assignments(&self, groups: &[GroupAt]) -> Vec<Result<Vec<Vec<String>>>> {
         let send = |index: usize, options: *mut rd_kafka_AdminOptions_t, queue| unsafe {
-            let name = c_string(groups[index]);
+            let name = groups[index].address(options)?;
             rd_kafka_DescribeConsumerGroups(self.handle(), &mut name.as_ptr(), 1, options, queue);
             Ok(())
         };
@@ -309,23 +325,11 @@ impl Admin<'_> {
     }
 
     /// Each group's committed offsets: on `only` these partitions, or on all. The client must have a `group.id`.
-    ///
-    /// Each group that has no known `coordinator` costs a second request, to find it.
-    pub fn committed(
-        &self,
-        groups: &[&str],
-        coordinator: impl Fn(&str) -> Option<i32>,
-        only: Option<&TopicPartitionList>,
-    ) -> Vec<Result<Vec<Position>>> {
+    pub fn committed(&self, groups: &[GroupAt], only: Option<&TopicPartitionList>) -> Vec<Result<Vec<Position>>> {
         let send = |index: usize, options: *mut rd_kafka_AdminOptions_t, queue| unsafe {
-            if let Some(broker) = coordinator(groups[index]) {
-                let mut problem = [0; 256];
-                check(rd_kafka_AdminOptions_set_broker(options, broker, problem.as_mut_ptr(), problem.len()))?;
-            }
-            let request = rd_kafka_ListConsumerGroupOffsets_new(
-                c_string(groups[index]).as_ptr(),
-                only.map_or(ptr::null(), |list| list.ptr()),
-            );
+            let name = groups[index].address(options)?;
+            let request =
+                rd_kafka_ListConsumerGroupOffsets_new(name.as_ptr(), only.map_or(ptr::null(), |list| list.ptr()));
             let request = Owned::new(request, rd_kafka_ListConsumerGroupOffsets_destroy)?;
             rd_kafka_ListConsumerGroupOffsets(self.handle(), &mut request.ptr(), 1, options, queue);
             Ok(())

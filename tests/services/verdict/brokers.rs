@@ -12,7 +12,9 @@ const GROUPS: [&str; 2] = ["group-0", "group-1"];
 fn two_brokers() -> [Broker; 2] {
     let controller = free_port().to_string();
     let shared = ["--format-arg", "--cluster-id=twoBrokersTestCluster0", "offsets.topic.num.partitions=2"];
-    let first = Broker::start(&[&shared[..], &["--controller-port", &controller]].concat());
+    // A dead broker outlasts a request's time-out before its partitions move.
+    let first = ["--controller-port", &controller, "broker.session.timeout.ms=25000"];
+    let first = Broker::start(&[&shared[..], &first].concat());
     let second = [
         "node.id=2",
         "process.roles=broker",
@@ -42,10 +44,10 @@ fn reassign(broker: &Broker, topic: &str, replicas: [&[i32]; 2]) {
 
 #[test]
 fn groups_are_followed_from_one_coordinator_to_the_next() {
-    let [broker, _second] = two_brokers();
-    let listed = Shop::open_on(broker.kafka(), 1, &[], "");
+    let [broker, mut second] = two_brokers();
+    let listed = Shop::open_on(broker.kafka(), 2, &[], "");
     let twin = Kafka { prefix: listed.kafka.prefix.clone(), ..broker.kafka() };
-    let stating = "[clusters.default]\ngroups = ['@group-0', '@group-1']";
+    let stating = "[clusters.default]\ngroups = ['@group-0', '@group-1', '@never-started']";
     let stated = Shop::watch(twin, listed.orders.clone(), Engine::Sqlite, stating);
     listed.deprecate_fax(10);
     stated.deprecate_fax(0);
@@ -54,14 +56,34 @@ fn groups_are_followed_from_one_coordinator_to_the_next() {
         GROUPS.iter().chain(&["live"]).for_each(|group| drop(shop.ok(&format!("declare @{group} @orders --reads id"))));
     }
 
-    for (offset, leaders) in (1..).zip([[1, 2], [2, 1], [1, 1]]) {
-        reassign(&broker, OFFSETS, [&leaders[..1], &leaders[1..]]);
+    let commits_are_seen = |offset| {
         GROUPS.iter().for_each(|group| drop(listed.kafka.commit(group, &listed.orders, &[(0, offset)])));
         for shop in [&listed, &stated] {
             GROUPS.iter().for_each(|group| drop(shop.expect_lag(&format!("@{group}"), 10 - offset)));
             shop.expect(STOP_FAX, "safe");
         }
+    };
+    reassign(&broker, &listed.orders, [&[1], &[2]]);
+    reassign(&broker, &listed.orders, [&[1, 2], &[2, 1]]);
+    for (offset, replicas) in (1..).zip([[&[1][..], &[2]], [&[2], &[2]], [&[2, 1], &[2, 1]]]) {
+        reassign(&broker, OFFSETS, replicas);
+        commits_are_seen(offset);
     }
+    second.stop("KILL");
+    commits_are_seen(4);
+}
+
+#[test]
+fn a_group_with_a_blank_name_hides_no_other() {
+    let broker = Broker::start(&[]);
+    let shop = Shop::open_on(broker.kafka(), 1, &[], "");
+    shop.deprecate_fax(1);
+    let elsewhere = shop.kafka.create_topic("other", 1, &[]);
+    let blank = format!("--reset-offsets --to-earliest --execute --group ' ' --topic {elsewhere}");
+    Output::of(&mut broker.tool("consumer.group.ConsumerGroupCommand", &blank)).succeeds();
+    shop.kafka.commit("billing", &shop.orders, &[(0, 1)]);
+    let doctor = shop.ok("doctor");
+    assert!(doctor.stdout.contains("every group (2)"), "{doctor:?}");
 }
 
 #[test]
