@@ -90,6 +90,10 @@ pub fn run() {
         drop(Output::of(&mut broker.tool("consumer.group.ConsumerGroupCommand", "--describe --all-groups")).succeeds())
     });
     heading(&["Pass", "lastreader", "`kadm`", "Ratio", "Kafka's tool", "Ratio"]);
+    let report = |pass: &str, ours: f64| {
+        let peer: f64 = kadm(&broker, "lag").trim().parse().unwrap();
+        println!("| {pass} | {ours:.2} s | {peer:.2} s | {:.2} | {tool:.0} s | {:.0} |", peer / ours, tool / ours);
+    };
     for engine in [Engine::Sqlite, Engine::Postgres] {
         let server = watch(&broker, engine, TOPICS, "");
         for moves in [false, true] {
@@ -99,17 +103,11 @@ pub fn run() {
                 }
                 pass(&server)
             };
-            let ours = median((0..5).map(round).collect());
-            let peer: f64 = kadm(&broker, "lag").trim().parse().unwrap();
             let state = if moves { "every offset moved" } else { "nothing moved" };
-            println!(
-                "| {engine:?}, {state} | {ours:.2} s | {peer:.2} s | {:.2} | {tool:.0} s | {:.0} |",
-                peer / ours,
-                tool / ours
-            );
+            report(&format!("{engine:?}, {state}"), median((0..5).map(round).collect()));
         }
     }
-    println!("| librdkafka's requests alone | {:.2} s | | | | |", best(floors::requests(&broker.address)));
+    report("librdkafka's requests alone", best(floors::requests(&broker.address)));
     at_rest(&broker);
 }
 
