@@ -77,20 +77,18 @@ impl Inspector {
         if !may_list {
             groups.blind_spots.insert(BlindSpot::MayNotList);
         }
-        let any_protocol = self.admin().list_groups_of_any_protocol().inspect_err(|error| groups.list_failed(error));
+        let (any_protocol, outcome) = self.admin().list_groups_of_any_protocol();
         let live = self.list(&mut groups);
-        // The older call returns a partial list as a success when one broker fails.
-        if any_protocol
-            .as_ref()
-            .is_ok_and(|all| groups.listed.intersection(earlier).any(|name| !all.contains_key(name)))
-        {
+        if let Err(error) = outcome {
+            groups.list_failed(error);
+        } else if groups.listed.intersection(earlier).any(|name| !any_protocol.contains_key(name)) {
+            // The older call returns a partial list as a success when one broker fails.
             groups.list_failed("a broker left its groups out");
         }
         if self.topic(OFFSETS_TOPIC).is_ok_and(|topic| !topic.has_leaders) {
             groups.list_failed(format!("a partition of {OFFSETS_TOPIC} has no leader"));
         }
         // What only that call names, and the classic protocol does not know, is a share or streams group.
-        let any_protocol = any_protocol.unwrap_or_default();
         let unlisted = any_protocol.iter().filter(|(name, group)| !group.is_classic && !groups.listed.contains(*name));
         let unlisted: BTreeSet<String> = unlisted.map(|(name, _)| name.clone()).collect();
         let mut names: Vec<String> = groups.listed.union(&unlisted).cloned().collect();
@@ -113,7 +111,7 @@ impl Inspector {
     /// The groups that the operator has stated, on `topics`, and any others that this account happens to see.
     pub fn stated_groups(&self, stated: &[String], topics: &[(&str, i32)]) -> Groups {
         let mut groups = Groups::default();
-        let any_protocol = self.admin().list_groups_of_any_protocol().unwrap_or_default();
+        let (any_protocol, _) = self.admin().list_groups_of_any_protocol();
         let live = self.list(&mut groups);
         groups.blind_spots.clear();
         groups.listed.extend(stated.iter().cloned());

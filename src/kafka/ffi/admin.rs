@@ -8,6 +8,7 @@ use std::time::Duration;
 use rdkafka::bindings::rd_kafka_admin_op_t as Op;
 use rdkafka::bindings::*;
 use rdkafka::consumer::Consumer;
+use rdkafka::error::RDKafkaErrorCode;
 use rdkafka::{Offset, TopicPartitionList};
 
 use super::{Code, OK, Owned, c_string, check, items, millis, text};
@@ -142,17 +143,15 @@ impl Admin<'_> {
             let event = (waiting > 0).then(|| unsafe { rd_kafka_queue_poll(queue.ptr(), millis(self.timeout * 2)) });
             let Some(Ok(event)) = event.map(|event| Owned::new(event, rd_kafka_event_destroy)) else { return results };
             waiting -= 1;
-            results[unsafe { rd_kafka_event_opaque(event.ptr()) }.addr()] =
-                match unsafe { rd_kafka_event_error(event.ptr()) } {
-                    OK => read(event.ptr()),
-                    code => {
-                        // A broker that has stopped answering would cost a time-out for each batch that is left.
-                        if code == Code::RD_KAFKA_RESP_ERR__TIMED_OUT {
-                            sent = count;
-                        }
-                        Err(Error::new(code, unsafe { text(rd_kafka_event_error_string(event.ptr())) }))
-                    }
-                };
+            let result = match unsafe { rd_kafka_event_error(event.ptr()) } {
+                OK => read(event.ptr()),
+                code => Err(Error::new(code, unsafe { text(rd_kafka_event_error_string(event.ptr())) })),
+            };
+            // A broker that has stopped answering would cost a time-out for each batch that is left.
+            if result.as_ref().is_err_and(|error| error.code == RDKafkaErrorCode::OperationTimedOut) {
+                sent = count;
+            }
+            results[unsafe { rd_kafka_event_opaque(event.ptr()) }.addr()] = result;
         }
     }
 
@@ -280,11 +279,11 @@ impl Admin<'_> {
         })
     }
 
-    /// Groups of every protocol. Only this call shows share groups.
-    pub fn list_groups_of_any_protocol(&self) -> Result<BTreeMap<String, AnyGroup>> {
+    /// Groups of every protocol, and whether every broker answered. Only this call shows share groups.
+    pub fn list_groups_of_any_protocol(&self) -> (BTreeMap<String, AnyGroup>, Result<()>) {
         let mut list = ptr::null();
         let code = unsafe { rd_kafka_list_groups(self.handle(), ptr::null(), &mut list, millis(self.timeout)) };
-        let Some(groups) = (unsafe { list.as_ref() }) else { return check(code).map(|()| BTreeMap::new()) };
+        let Some(groups) = (unsafe { list.as_ref() }) else { return (BTreeMap::new(), check(code)) };
         let describe = |group: &rd_kafka_group_info| AnyGroup {
             is_classic: group.err == OK && unsafe { text(group.state) } != "Dead",
             coordinator: group.broker.id,
@@ -292,7 +291,7 @@ impl Admin<'_> {
         let groups = unsafe { items(groups.groups, groups.group_cnt as usize) };
         let groups = groups.iter().map(|group| (unsafe { text(group.group) }, describe(group))).collect();
         unsafe { rd_kafka_group_list_destroy(list) };
-        check(code).map(|()| groups)
+        (groups, check(code))
     }
 
     /// For each group, the topics assigned to each of its members.
